@@ -1,0 +1,96 @@
+"""Runs the branches through the host's WanModel. Training and sampling both come through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import torch
+from comfy.ldm.modules.attention import attention_pytorch
+from torch import Tensor, nn
+
+from .branches import Branch, Conditions, batch_conditions
+from .guidance import Guidance, mc_cfg
+
+TIMESTEPS = 1000
+Options = dict[str, Any]
+BlockPatch = Callable[[Options, Options], Options]
+
+
+class Parameterisation(Protocol):
+    """How a model family reads its conditions, and what its output means."""
+
+    def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor: ...
+
+    def velocity(
+        self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions
+    ) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class Denoiser:
+    """`dit` is called as WanModel.forward is, and `options` are its transformer_options."""
+
+    dit: Callable[..., Tensor]
+    fusion: nn.ModuleList | None
+    family: Parameterisation
+    options: Options
+
+    def velocity(self, x: Tensor, sigma: Tensor, given: Conditions, guidance: Guidance) -> Tensor:
+        """The guided velocity at x."""
+
+        def of_branch(branch: Branch) -> Tensor:
+            seen = given.seen_by(branch)
+            return self.family.velocity(self.output(x, sigma, seen), x, sigma, seen)
+
+        match guidance.resolve(self.fusion is not None):
+            case "ld_cfg":
+                return self.family.velocity(self.fused_output(x, sigma, given), x, sigma, given)
+            case "mc_cfg":
+                return mc_cfg(of_branch, guidance.mask_scale, guidance.text_scale)
+            case _:
+                return of_branch(Branch.FULL)
+
+    def output(self, x: Tensor, sigma: Tensor, seen: Conditions, **options: Any) -> Tensor:
+        """One pass of the DiT."""
+        options = self.options | options
+        if x.device.type == "cpu":
+            options.setdefault("optimized_attention_override", _sdpa)
+        inputs = self.family.dit_input(x, sigma, seen)
+        return self.dit(inputs, sigma * TIMESTEPS, seen.text, transformer_options=options)
+
+    def fused_output(self, x: Tensor, sigma: Tensor, given: Conditions) -> Tensor:
+        """Eq. 8: the three branches as one batch, fused in every block; the last is the result."""
+        assert self.fusion is not None
+        replaced = self.options.get("patches_replace", {})
+        blocks = dict(replaced.get("dit", {}))
+        for index, fusion in enumerate(self.fusion):
+            slot = ("double_block", index)
+            blocks[slot] = partial(_fused_block, fusion, blocks.get(slot))
+        output = self.output(
+            torch.cat([x] * len(Branch)),
+            torch.cat([sigma] * len(Branch)),
+            batch_conditions([given.seen_by(branch) for branch in Branch]),
+            patches_replace=replaced | {"dit": blocks},
+        )
+        return output.chunk(len(Branch))[Branch.FULL]
+
+
+def _fused_block(
+    fusion: nn.Module, earlier: BlockPatch | None, args: Options, host: Options
+) -> Options:
+    """Eq. 4, a branch at a time to save memory. A block has one slot, so `earlier` is chained."""
+    outputs = []
+    for branch in Branch:
+        own = args | {key: args[key].chunk(len(Branch))[branch] for key in ("img", "txt", "vec")}
+        if branch is not Branch.FULL:
+            # Fusion never feeds these branches, so stage II has nothing to learn through them.
+            own["img"] = own["img"].detach()
+        outputs.append((earlier(own, host) if earlier else host["original_block"](own))["img"])
+    text, mask, full = outputs
+    return {"img": torch.cat([text, mask, fusion(text, mask, full)])}
+
+
+def _sdpa(_host_choice: Any, *args: Any, **kwargs: Any) -> Any:
+    """On a CPU the host picks sub-quadratic attention, which is several times slower."""
+    return attention_pytorch(*args, **kwargs)

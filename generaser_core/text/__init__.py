@@ -1,0 +1,1 @@
+"""Bipartite Text: what to erase, then the scene afterwards."""
