@@ -1,0 +1,31 @@
+"""Takes a model's colour cast out of its result, so that only what it meant to change differs."""
+
+import numpy as np
+
+from ..shot.images import Image, Mask, Matrix, blur, grow, per_channel, spread
+
+SAMPLES = 4000
+
+
+def colour_cast(result: Image, source: Image, mask: Mask) -> Matrix:
+    """The affine map that undoes it, by reweighted least squares: erased effects are outliers."""
+    background = ~mask
+    stride = max(round((background.size / SAMPLES) ** 0.5), 1)
+    sampled = (slice(None, None, stride),) * 2
+    colours = result[sampled][background[sampled]].astype(np.float64)
+    cast = source[sampled][background[sampled]] - colours
+    terms = np.column_stack([colours, np.ones(len(colours))])
+    correction = np.zeros((4, 3))
+    for _ in range(4 if len(colours) else 0):
+        miss = np.abs(cast - terms @ correction).sum(axis=1)
+        weighted = terms.T / (1 + (miss / (2 * np.median(miss) + 1e-4)) ** 2) ** 2
+        # The ridge leaves alone the colours that the background gives no evidence about.
+        correction = np.linalg.solve(weighted @ terms + np.diag([1, 1, 1, 1e-3]), weighted @ cast)
+    matrix: Matrix = np.eye(3, 4) + correction.T
+    return matrix
+
+
+def local_cast(result: Image, source: Image, matte: Mask) -> Image:
+    """The tint that remains from place to place, measured outside the matte and carried into it."""
+    outside = (~grow(matte, 2)).astype(np.float32)
+    return spread(blur((result - source) * per_channel(outside, source), 4), blur(outside, 4))

@@ -1,0 +1,77 @@
+"""The finishing stage as a whole. Outside the matte the source passes through untouched."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..errors import GenEraserError
+from ..shot.images import Image, as_float, as_type, mix
+from ..shot.plan import Box, Plan
+from ..shot.shot import Shot
+from .fill import Filler
+from .views import CELL, RING
+from .zones import CLEAR, Erasure, find_erasures
+
+# In pixels at the tracking size.
+FEATHER = 2
+
+
+class Finished(NamedTuple):
+    """`frame` has the source's size, channels and type."""
+
+    frame: Image
+    matte: Image
+
+
+def composite(
+    shot: Shot,
+    results: Sequence[Sequence[Image]],
+    plan: Plan | None = None,
+    on_frame: Callable[[], None] = lambda: None,
+) -> Iterator[Finished]:
+    """`results` holds a remover's frames for each window, or for the whole clip if no `plan`.
+
+    `on_frame` is called during the survey that comes before the first frame, and may raise.
+    """
+    plan = plan or Plan.whole(len(shot.frames), shot.size)
+    plan.check_fits(len(shot.frames), shot.size)
+    _check_results(plan, results)
+    erasures = find_erasures(shot, plan, results, on_frame)
+    filler = Filler(shot, erasures)
+    for index in range(plan.frame_count):
+        yield _finish(shot, index, erasures.get(index), filler)
+
+
+def _finish(shot: Shot, index: int, erasure: Erasure | None, filler: Filler) -> Finished:
+    frame, matte = shot.pictures[index].copy(), np.zeros(shot.size[::-1], np.float32)
+    if erasure is None:
+        return Finished(frame, matte)
+    unit, hole = shot.camera.unit, erasure.zones > CLEAR
+    box = Box.around(hole).padded(round((RING + CELL) * unit), shot.size)
+    depth = cv2.distanceTransform(hole[box.slices].view(np.uint8), cv2.DIST_L2, 3)
+    alpha = np.maximum((depth / (FEATHER * unit)).clip(0, 1), shot.masks[index][box.slices])
+    if shot.protect:
+        alpha *= ~shot.protect[index][box.slices]
+    source = shot.frames[index][box.slices]
+    blended = as_type(mix(as_float(source), filler.fill(index, box), alpha), frame.dtype)
+    np.copyto(frame[box.slices][..., :3], blended, where=alpha[..., None] > 0)
+    matte[box.slices] = alpha
+    return Finished(frame, matte)
+
+
+def _check_results(plan: Plan, results: Sequence[Sequence[Image]]) -> None:
+    if len(results) != len(plan.windows):
+        raise GenEraserError(
+            f"The result comes in {len(results)} windows, where {len(plan.windows)} were expected. "
+            "Connect the plan of the Conditioner that these windows came from."
+        )
+    for window, result in zip(plan.windows, results, strict=True):
+        count = len(window.frames)
+        # A Wan VAE takes 4n+1 frames, so a result may end in a few repeated ones.
+        if len(result) not in (count, count + (1 - count) % 4):
+            raise GenEraserError(
+                f"The result has {len(result)} frames for {count} frames of the source. If the "
+                "remover cut the clip, cut the source and the mask alike (Get Image from Batch)."
+            )

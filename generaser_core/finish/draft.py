@@ -1,0 +1,118 @@
+"""A model's result for one frame, in a form that can be laid over the source at any resolution."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..shot.images import (
+    LEVEL,
+    Image,
+    Mask,
+    Matrix,
+    Size,
+    as_float,
+    at_most,
+    blur,
+    fill_holes,
+    grow,
+    mean_square,
+    mix,
+    per_channel,
+    resize,
+    resize_mask,
+    size_of,
+)
+from ..shot.plan import Box, Window
+from ..shot.points import Points, look_up, transform
+from ..shot.shot import Shot
+from .colour import colour_cast, local_cast
+from .matte import change_matte
+
+# Results are compared with the source at this size or less, where a VAE's noise has averaged out.
+COMPARED_AREA = 416 * 240
+# Detail fainter than this says nothing about whether the model kept it.
+FAINT_DETAIL = 3 * LEVEL
+# How far a change is doubted: for its edges, which the model places coarsely, and for its size.
+EDGE_DOUBT, SIZE_DOUBT = 10.0, 0.1
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The maps cover the change's box at the result's resolution; `from_frame` leads to them.
+
+    `kept` is the share of the source's fine detail that still belongs in the picture: all of it
+    under a glow, none behind a hat. `doubt` is the squared error to expect outside the object, and
+    `effects` is 1 where something other than the object has changed.
+    """
+
+    from_frame: Matrix
+    source: Image
+    result: Image
+    kept: Image
+    doubt: Image
+    effects: Image
+
+    def relight(self, pixels: Image, points: Points, detail: Image | float = 1.0) -> Image:
+        """The result at `points`, with the detail that the model kept of the source's `pixels`."""
+        at = transform(points, self.from_frame)
+        result, source = (look_up(part, at, cv2.INTER_CUBIC) for part in (self.result, self.source))
+        kept = per_channel(look_up(self.kept, at) * detail, pixels)
+        return cv2.add(result, (pixels - source) * kept)
+
+    def doubt_at(self, points: Points) -> Image:
+        return look_up(self.doubt, transform(points, self.from_frame))
+
+    def effects_in(self, size: Size) -> Mask:
+        """As a mask of the whole frame."""
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        levels = (255 * self.effects).astype(np.uint8)
+        return cv2.warpAffine(levels, self.from_frame[:2], size, flags=flags) > 64
+
+
+def make_drafts(shot: Shot, window: Window, results: Sequence[Image]) -> Iterator[Draft | None]:
+    """One for each frame of the window; None where nothing is to change."""
+    size = at_most(size_of(results[0]), math.prod(window.box.size))
+    from_frame = np.linalg.inv(window.box.to_frame(size))
+    # A Wan result is padded to 4n+1 frames, so it may be the longer one.
+    for index, result in zip(window.frames, results, strict=False):
+        source, mask = shot.crop_frame(index, window.box, size)
+        yield _draft(from_frame, source, resize(as_float(result[..., :3]), size), mask)
+
+
+def _draft(from_frame: Matrix, source: Image, result: Image, mask: Mask) -> Draft | None:
+    size = size_of(source)
+    small = at_most(size, COMPARED_AREA)
+    before, after, small_mask = (
+        resize(source, small),
+        resize(result, small),
+        resize_mask(mask, small),
+    )
+    cast = colour_cast(after, before, small_mask)
+    after = cv2.transform(after, cast)
+    matte = change_matte(after, before, small_mask)
+    if not matte.any():
+        return None
+
+    inside = cv2.resize(grow(matte, 1).astype(np.float32), size)
+    box = Box.around(inside > 0).padded(8, size)
+    tint = cv2.resize(local_cast(after, before, matte), size)
+    effects = cv2.resize((matte & ~small_mask).astype(np.float32), size)
+    source, result, tint, inside, effects, mask = (
+        part[box.slices].copy() for part in (source, result, tint, inside, effects, mask)
+    )
+    result = mix(source, cv2.transform(result, cast) - tint, inside)
+    from_frame = np.linalg.inv(box.to_frame(box.size)) @ from_frame
+    return Draft(from_frame, source, result, *_judge_change(source, result, mask), effects)
+
+
+def _judge_change(source: Image, result: Image, mask: Mask) -> tuple[Image, Image]:
+    """`kept`, by regressing the result's detail on the source's, and `doubt`."""
+    change = fill_holes(result - source, ~mask)
+    detail, edges = source - blur(source, 1), change - blur(change, 1)
+    energy = blur(mean_square(detail), 0.8) + FAINT_DETAIL**2
+    kept = 1 + blur((detail * edges).mean(axis=2), 0.8) / energy
+    doubt = EDGE_DOUBT * blur(mean_square(edges), 0.7) + SIZE_DOUBT * mean_square(change)
+    return kept.clip(0, 1.3), doubt

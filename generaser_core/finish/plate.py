@@ -1,0 +1,95 @@
+"""The clean plate: what other frames saw at each pixel, with no model involved."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..shot.images import (
+    Image,
+    Mask,
+    Matrix,
+    as_float,
+    as_type,
+    at_most,
+    fill_holes,
+    grow,
+    resize,
+    resize_mask,
+    scaling,
+    size_of,
+)
+from ..shot.plan import Window
+from ..shot.shot import Shot
+
+# In frames. Near views line up best, but a slow effect is still in them.
+DISTANCES = (2, 5, 8, 12, 16, 21, 26, 32)
+
+
+class View(NamedTuple):
+    """Another frame: 8-bit colour, with a fourth channel that is 255 where it may be used."""
+
+    pixels: Image
+    from_target: Matrix
+
+
+def window_plates(
+    shot: Shot, window: Window, frames: Sequence[Image], masks: Sequence[Mask]
+) -> list[Image]:
+    """A plate for each of the window's cropped frames, with views from beyond the window too."""
+    small = at_most(
+        shot.size, math.prod(shot.size) * math.prod(window.size) / math.prod(window.box.size)
+    )
+    to_view, to_frame = scaling(shot.size, small), window.box.to_frame(window.size)
+
+    @cache
+    def pixels(index: int) -> Image:
+        frame = as_type(as_float(resize(shot.frames[index], small)), np.uint8)
+        return usable_pixels(frame, resize_mask(shot.masks[index], small))
+
+    plates = []
+    for index, frame, mask in zip(window.frames, frames, masks, strict=True):
+        views = [
+            View(pixels(other), to_view @ motion @ to_frame)
+            for direction in (-1, 1)
+            for other, motion in shot.camera.walk(index, direction, max(DISTANCES))
+            if abs(other - index) in DISTANCES
+        ]
+        plates.append(median_plate(frame, mask, views))
+    return plates
+
+
+def usable_pixels(frame: Image, mask: Mask) -> Image:
+    """A View's pixels, from an 8-bit frame and the mask of its object."""
+    return np.dstack([frame, ~grow(mask, 1) * np.uint8(255)])
+
+
+def median_plate(frame: Image, mask: Mask, views: Sequence[View]) -> Image:
+    """The median of the views. Where none reaches, the frame itself, filled in under its mask."""
+    plate, known = frame.copy(), ~mask
+    if views:
+        warp = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        warped = [cv2.warpPerspective(*view, size_of(frame), flags=warp) for view in views]
+        median, seen = _median_of_usable(warped)
+        plate[seen] = as_float(median[seen])
+        known |= seen
+    return plate if known.all() else fill_holes(plate, known)
+
+
+def _median_of_usable(views: list[Image]) -> tuple[Image, Mask]:
+    """Of two middle values it takes the brighter, since most effects darken."""
+    usable = [view[..., 3] > 250 for view in views]
+    ranked = [view.copy() for view in views]
+    for view, keep in zip(ranked, usable, strict=True):
+        view.view(np.uint32)[~keep] = 0xFFFFFFFF
+    # An insertion sort over whole images; np.sort along so short an axis is ten times slower.
+    for end in range(1, len(ranked)):
+        for i in range(end, 0, -1):
+            low, high = ranked[i - 1], ranked[i]
+            ranked[i - 1], ranked[i] = np.minimum(low, high), np.maximum(low, high)
+    count = np.sum(usable, axis=0)
+    middle = np.take_along_axis(np.stack(ranked).view(np.uint32), count[None, ..., None] // 2, 0)
+    return middle[0].view(np.uint8)[..., :3], count > 0

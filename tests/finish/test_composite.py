@@ -1,0 +1,120 @@
+import cv2
+import numpy as np
+import pytest
+from footage import psnr, walk
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from generaser_core.errors import GenEraserError
+from generaser_core.finish.composite import composite
+from generaser_core.finish.plate import View, median_plate, usable_pixels
+from generaser_core.shot.images import as_float, grow, resize
+from generaser_core.shot.plan import Box, Plan, Window
+from generaser_core.shot.shot import Shot
+
+CLIP = walk()
+
+
+def repainted(frames, size=(96, 56)):
+    """As a large remover gives them: smaller, tinted and noisy all over."""
+    rng = np.random.default_rng(0)
+    small = [as_float(resize(frame, size)) for frame in frames]
+    return [
+        (f * [0.92, 0.97, 0.95] + 0.04 + rng.normal(0, 0.01, f.shape)).astype("f") for f in small
+    ]
+
+
+def finish(shot, results, plan=None):
+    return [np.stack(part) for part in zip(*composite(shot, results, plan), strict=True)]
+
+
+@pytest.fixture(scope="module")
+def finished():
+    return finish(Shot(CLIP.source, CLIP.masks), [repainted(CLIP.clean)])
+
+
+def test_real_pixels_beat_the_removers_own_in_the_object_and_the_shadow(finished):
+    enlarged = [255 * resize(frame, (192, 112)) for frame in repainted(CLIP.clean)]
+    for region in (CLIP.masks, CLIP.shadows):
+        assert psnr(finished[0], CLIP.clean, region) > psnr(enlarged, CLIP.clean, region) + 6
+
+
+def test_what_the_remover_did_not_mean_to_change_is_the_source(finished):
+    far = ~np.stack([grow(m | s, 14) for m, s in zip(CLIP.masks, CLIP.shadows, strict=True)])
+    assert np.array_equal(finished[0][far], np.stack(CLIP.source)[far])
+
+
+def test_where_no_frame_saw_the_background_the_result_is_used_without_its_tint():
+    still = walk(3, pan=0, speed=0)
+    frames, _ = finish(Shot(still.source, still.masks), [repainted(still.clean)])
+    error = (frames.astype(float) - still.clean)[np.stack(still.masks)]
+    assert np.abs(error.mean(axis=0)).max() < 2
+
+
+def test_the_protect_mask_wins():
+    shot = Shot(CLIP.source, CLIP.masks, protect=CLIP.shadows)
+    frames, mattes = finish(shot, [repainted(CLIP.clean)])
+    shadows = np.stack(CLIP.shadows)
+    assert np.array_equal(frames[shadows], np.stack(CLIP.source)[shadows])
+    assert not mattes[shadows].any()
+
+
+def test_overlapping_windows_fade_into_each_other():
+    frames, mask = [np.full((64, 64, 3), 0.5, "f")] * 12, np.zeros((64, 64), bool)
+    mask[20:44, 20:44] = True
+    spans, box = (range(8), range(4, 12)), Box(0, 0, 64, 64)
+    plan = Plan(12, (64, 64), tuple(Window(span, box, (64, 64)) for span in spans))
+    results = [[np.where(mask[..., None], np.float32(level), frames[0])] * 8 for level in (0, 1)]
+    centre = finish(Shot(frames, [mask]), results, plan)[0][:, 32, 32, 0]
+    assert centre == pytest.approx([0] * 4 + [0.2, 0.4, 0.6, 0.8] + [1] * 4, abs=0.01)
+
+
+def test_nothing_is_borrowed_across_a_cut():
+    still = walk(4, pan=0, speed=0)
+    other = [255 - frame[::-1] for frame in still.clean]
+    masks = still.masks + [np.zeros_like(still.masks[0])] * 4
+    alone = finish(Shot(still.source, still.masks), [repainted(still.clean)])[0]
+    joined = finish(Shot(still.source + other, masks), [repainted(still.clean + other)])[0]
+    assert np.array_equal(joined, [*alone, *other])
+
+
+@settings(max_examples=25)
+@given(
+    count=st.integers(1, 5),
+    size=st.tuples(st.integers(16, 150), st.integers(16, 150)),
+    result_size=st.tuples(st.integers(8, 200), st.integers(8, 200)),
+    channels=st.sampled_from([3, 4]),
+    dtype=st.sampled_from([np.uint8, np.uint16, np.float32]),
+    corner=st.booleans(),
+)
+def test_any_clip_keeps_its_form_and_its_pixels_outside_the_matte(
+    count, size, result_size, channels, dtype, corner
+):
+    noise = np.random.default_rng(count).random((count, size[1], size[0], channels))
+    pictures = (noise * (1 if dtype is np.float32 else np.iinfo(dtype).max)).astype(dtype)
+    mask = np.zeros(size[::-1], bool)
+    mask[(slice(1), slice(1)) if corner else (slice(5, 12), slice(5, None))] = True
+    results = [cv2.resize(frame[..., :3].astype("f"), result_size) for frame in noise]
+    frames, mattes = finish(Shot(list(pictures), [mask]), [results])
+    assert (frames.shape, frames.dtype) == (pictures.shape, pictures.dtype)
+    assert np.isfinite(frames).all()
+    assert (mattes[:, mask] == 1).all()
+    assert np.array_equal(frames[mattes == 0], pictures[mattes == 0])
+    assert np.array_equal(frames[..., 3:], pictures[..., 3:])
+
+
+@pytest.mark.parametrize(
+    ("results", "message"),
+    [([CLIP.clean[:9]], "9 frames for 17"), ([CLIP.clean] * 2, "Connect the plan")],
+)
+def test_a_result_that_does_not_fit_is_named(results, message):
+    with pytest.raises(GenEraserError, match=message):
+        finish(Shot(CLIP.source, CLIP.masks), results)
+
+
+def test_the_plate_is_the_median_of_the_views_that_are_not_masked():
+    clear, hidden = np.zeros((2, 8, 8), bool)
+    hidden[:] = True
+    seen = [(10, clear), (255, hidden), (200, clear), (0, hidden), (51, clear), (0, hidden)]
+    views = [View(usable_pixels(np.full((8, 8, 3), v, np.uint8), m), np.eye(3)) for v, m in seen]
+    assert median_plate(np.zeros((8, 8, 3), "f"), clear, views) == pytest.approx(0.2)
