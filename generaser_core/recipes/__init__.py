@@ -1,0 +1,1 @@
+"""What differs between model families. Nothing outside this package names a model."""

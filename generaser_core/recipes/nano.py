@@ -1,0 +1,127 @@
+"""nano: a GenEraser small enough to train and run on a CPU, in pixel space.
+
+So small a DiT learns where an effect is long before it learns to paint what is behind. So its
+masked video is pooled over time into a clean plate, and it predicts a gated residual towards that
+plate. Time thus reaches it through the plate, and each frame is one item of the batch.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import comfy.latent_formats
+import comfy.sd
+import comfy.supported_models
+import numpy as np
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from torch import Tensor
+
+from ..finish.plate import window_plates
+from ..model.branches import Conditions
+from ..shot.images import Image, Mask
+from ..shot.plan import Canvas, Window
+from ..shot.shot import Shot
+from ..text.words import embed_words
+from .base import Recipe
+from .nano_clues import CLUES, clues
+
+# The usual size of what nano changes, in its -1..1 pixels.
+CHANGE = 0.25
+
+
+class Pixels(comfy.latent_formats.LatentFormat):
+    latent_channels = 3
+    latent_dimensions = 3
+    spacial_downscale_ratio = 1
+    latent_rgb_factors = np.eye(3).tolist()
+
+
+class PixelWan(comfy.supported_models.WAN21_T2V):
+    latent_format = Pixels
+    # Half precision is too coarse for the faint differences that it works from.
+    supported_inference_dtypes = (torch.float32,)
+
+
+def pixel_vae() -> Any:
+    """The host's pass-through VAE, set to make each frame a clip of its own."""
+    vae = comfy.sd.VAE(sd={"pixel_space_vae": torch.tensor(1.0)}, dtype=torch.float32)
+    vae.latent_dim, vae.not_video = 3, True
+    return vae
+
+
+def pixel_latent(frames: Sequence[Image]) -> Tensor:
+    """What pixel_vae encodes these frames to."""
+    return rearrange(torch.from_numpy(np.stack(frames)) * 2 - 1, "t h w c -> t c 1 h w")
+
+
+def mask_latent(masks: Sequence[Mask]) -> Tensor:
+    return rearrange(torch.from_numpy(np.stack(masks)).float(), "t h w -> t 1 1 h w")
+
+
+class Nano(Recipe):
+    canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=0)
+    steps = 2
+    host_config = PixelWan
+    layout: ClassVar[dict[str, Any]] = {"in_dim": 7 + CLUES, "out_dim": 6, "patch_size": (1, 8, 8)}
+    vae_name = "the VAE output of the GenEraser Nano Loader"
+
+    def own_vae(self) -> Any:
+        return pixel_vae()
+
+    def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
+        text = embed_words(prompt, self.config.vocabulary)
+        return text, torch.zeros_like(text)
+
+    def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
+        frames, masks = shot.crop(window)
+        plates = window_plates(shot, window, frames, masks)
+        return pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
+
+    def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
+        """[x_t, x_ref, m, x_m] scaled to like sizes, and two maps derived from them."""
+        reference, mask = conditions.reference, conditions.mask
+        sigma = rearrange(sigma, "b -> b 1 1 1 1")
+        # Wiener scaling: x_t's evidence of a change, which fades to nothing in pure noise.
+        signal = (1 - sigma) * CHANGE
+        evidence = (x - (1 - sigma) * _base(conditions)) * signal / (signal**2 + sigma**2)
+        maps = [evidence, reference / 2, 2 * mask, clues(reference, mask, _plate(conditions))]
+        return torch.cat(maps, dim=1)
+
+    def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
+        clean, _ = _predict(output, conditions)
+        return (x - clean) / rearrange(sigma, "b -> b 1 1 1 1").clamp(min=1e-6)
+
+    def loss(self, output: Tensor, clean: Tensor, affected: Tensor, seen: Conditions) -> Tensor:
+        """The error in x0, and in the gate against the pixels that the object really affects."""
+        predicted, gate = _predict(output, seen)
+        # The gate matters most where opening it, or not, changes the picture.
+        stake = torch.maximum((_plate(seen) - seen.reference).abs(), (clean - seen.reference).abs())
+        weight = 0.3 + 2 * (stake.mean(dim=1, keepdim=True) / CHANGE).clamp(max=1) * (1 - seen.mask)
+        missed = F.binary_cross_entropy_with_logits(gate, affected, weight, reduction="none")
+        error = F.smooth_l1_loss(predicted, clean, beta=0.2, reduction="none")
+        losses = (missed + 12 * error * (1 - 0.6 * seen.mask)).flatten(1).mean(dim=1)
+        # The logarithm, as in PSNR, keeps scenes where little can be known from drowning the rest.
+        return (losses + 0.03).log().mean()
+
+
+def _plate(conditions: Conditions) -> Tensor:
+    """The text branch's x_m is all zero, and stands for no plate at all."""
+    given = conditions.masked.flatten(1).any(dim=1)
+    given = rearrange(given, "b -> b 1 1 1 1")
+    return torch.where(given, conditions.masked, conditions.reference)
+
+
+def _base(conditions: Conditions) -> Tensor:
+    """The prediction with the gate shut: the reference, and the plate under the mask."""
+    return torch.lerp(conditions.reference, conditions.masked, conditions.mask)
+
+
+def _predict(output: Tensor, conditions: Conditions) -> tuple[Tensor, Tensor]:
+    """x0 and the gate's logit. Behind the gate: move to the plate, relight, and add colour."""
+    gate, distrust, gain, colour = output.split([1, 1, 1, 3], dim=1)
+    base, gate = _base(conditions), 3 * gate - 2
+    change = (1 - distrust) * (_plate(conditions) - base) + CHANGE * (
+        gain * (base + 1) + colour / 2
+    )
+    return base + torch.sigmoid(gate) * change, gate
