@@ -1,0 +1,131 @@
+"""Batches of synthetic pairs for nano. A batch depends only on its seed and its index."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from ..finish.plate import View, median_plate, usable_pixels
+from ..model.branches import Conditions, batch_conditions
+from ..recipes.nano import Nano, mask_latent, pixel_latent
+from ..shot.images import Image, Size, as_type, grow
+from ..shot.plan import Box
+from ..text.bipartite import BipartiteText
+from .scenes import flaws
+from .scenes.backdrop import PhotoBackdrop
+from .scenes.chance import pick
+from .scenes.scene import random_scene
+
+FRAMES_PER_SCENE = 8
+GROUPS_IN_TURN = 16
+ASPECTS = ((16, 9), (16, 9), (16, 9), (16, 9), (2, 1), (4, 3), (1, 1), (10, 16))
+# Most of a frame is background, so most batches show only the target's surroundings.
+CLOSE_UP_SHARE, CLOSE_UP = 0.7, (104, 64)
+# A pixel is affected by the target if erasing it changes a channel by more than this.
+AFFECTED = 5 / 255
+
+
+class Example(NamedTuple):
+    conditions: Conditions
+    clean: Tensor
+    affected: Tensor
+
+
+def batch_examples(examples: Sequence[Example]) -> Example:
+    conditions, clean, affected = zip(*examples, strict=True)
+    return Example(batch_conditions(list(conditions)), torch.cat(clean), torch.cat(affected))
+
+
+class SyntheticPairs:
+    """`imperfect` is the share of scenes whose clean clip is like a second take."""
+
+    def __init__(
+        self,
+        recipe: Nano,
+        photos: Sequence[Image],
+        batch: int,
+        imperfect: float,
+        seed: Sequence[int],
+    ) -> None:
+        self.recipe, self.photos = recipe, photos
+        self.batch, self.imperfect, self.seed = batch, imperfect, seed
+        self._group = lru_cache(GROUPS_IN_TURN)(self._render_group)
+
+    def __getitem__(self, index: int) -> list[Example]:
+        """One frame from each scene of a group. Groups take turns until their frames are used."""
+        turn, group = divmod(index, GROUPS_IN_TURN)
+        lap, frame = divmod(turn, FRAMES_PER_SCENE)
+        return [examples[frame] for examples in self._group(lap * GROUPS_IN_TURN + group)]
+
+    def _render_group(self, number: int) -> list[list[Example]]:
+        rng = np.random.default_rng([*self.seed, number])
+        size = self.recipe.canvas.fit(pick(rng, ASPECTS))
+        scenes = [self._examples(child, size) for child in rng.spawn(self.batch)]
+        if rng.random() < CLOSE_UP_SHARE:
+            return [[_close_up(rng, example) for example in examples] for examples in scenes]
+        return scenes
+
+    def _examples(self, rng: Generator, size: Size) -> list[Example]:
+        scene = random_scene(rng, PhotoBackdrop(rng, self.photos, size), self.photos)
+        segment, record = flaws.rough_masks(rng), flaws.sensor(rng)
+        drift, imperfect = flaws.tracking_drift(rng, size), rng.random() < self.imperfect
+        times = rng.permutation(np.linspace(-16, 16, FRAMES_PER_SCENE) * rng.uniform(0.6, 1.1))
+        frames = [scene.render(time) for time in times.tolist()]
+        pairs = [record(frame.source, frame.clean) for frame in frames]
+        masks = [segment(frame.cover) for frame in frames]
+        cameras = [scene.backdrop.camera(time) for time in times]
+        pixels = [
+            usable_pixels(as_type(p[0], np.uint8), m) for p, m in zip(pairs, masks, strict=True)
+        ]
+
+        examples = []
+        for i, (source, clean) in enumerate(pairs):
+            views = [
+                View(pixels[j], drift(times[j] - times[i]) @ cameras[j] @ np.linalg.inv(cameras[i]))
+                for j in range(len(pairs))
+                if j != i
+            ]
+            # Single images and very short clips have few views or none.
+            views = views[: rng.integers(3)] if rng.random() < 0.06 else views
+            plate = median_plate(source, masks[i], views)
+            changed = (np.abs(source - clean) > AFFECTED).view(np.uint8)
+            affected = grow((changed[..., 0] | changed[..., 1] | changed[..., 2]) > 0, 1) | masks[i]
+            text = self.recipe.embed_text(_partial_text(rng, scene.text).prompt, None)
+            video = pixel_latent([source]), mask_latent([masks[i]]), pixel_latent([plate])
+            target = flaws.second_take(rng, clean) if imperfect else clean
+            examples.append(
+                Example(Conditions(*video, *text), pixel_latent([target]), mask_latent([affected]))
+            )
+        return examples
+
+
+def _close_up(rng: Generator, example: Example) -> Example:
+    height, width = example.affected.shape[-2:]
+    box = Box.around(example.affected.squeeze().numpy() > 0)
+    spans = []
+    for first, last, side, wanted in (
+        (box.top, box.bottom, height, CLOSE_UP[1]),
+        (box.left, box.right, width, CLOSE_UP[0]),
+    ):
+        length = min(wanted, side)
+        start = int(np.clip((first + last - length) / 2 + rng.normal(0, 6), 0, side - length))
+        spans.append(slice(start, start + length))
+    rows, columns = spans
+    *video, text, empty_text = example.conditions
+    reference, mask, masked, clean, affected = (
+        x[..., rows, columns].clone() for x in (*video, example.clean, example.affected)
+    )
+    return Example(Conditions(reference, mask, masked, text, empty_text), clean, affected)
+
+
+def _partial_text(rng: Generator, text: BipartiteText) -> BipartiteText:
+    """People leave fields empty, and rarely name a colour."""
+    if rng.random() < 0.5:
+        text = replace(text, object=text.object.split()[-1])
+    odds = {"object": 0.15, "effects": 0.12, "background": 0.65}
+    return replace(text, **{field: "" for field, chance in odds.items() if rng.random() < chance})
