@@ -1,0 +1,21 @@
+"""The nodes: schemas and tooltips, each with a few calls into generaser_core."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from .composite import Composite
+from .conditioning import BipartiteTextNode, Conditioner
+from .loaders import Loader, NanoLoader
+from .sampling import ExpertSwitch, Sampler
+
+
+class GenEraserExtension(ComfyExtension):
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [
+            NanoLoader,
+            Loader,
+            BipartiteTextNode,
+            Conditioner,
+            ExpertSwitch,
+            Sampler,
+            Composite,
+        ]

@@ -1,0 +1,123 @@
+"""The expert switch and the LD-CFG sampler."""
+
+from typing import Any, get_args
+
+import latent_preview
+from comfy.samplers import KSampler
+from comfy_api.latest import io
+
+from ..generaser_core import erase
+from ..generaser_core.model.experts import BOUNDARY
+from ..generaser_core.model.guidance import Guidance, Mode
+from ..generaser_core.model.patch import Conditioning
+from .sockets import CATEGORY
+
+
+class ExpertSwitch(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GenEraserExpertSwitch",
+            display_name="GenEraser Expert Switch",
+            category=CATEGORY,
+            description="Both experts as one MODEL for any sampler. Add LoRAs before this node.",
+            inputs=[
+                io.Model.Input("locator", tooltip="Runs at and above the boundary."),
+                io.Model.Input("preserver", tooltip="Runs below the boundary."),
+                io.Float.Input(
+                    "boundary",
+                    default=BOUNDARY,
+                    min=0.0,
+                    max=1.0,
+                    step=0.005,
+                    tooltip="The sigma at which the Preserver takes over. Use the trained one.",
+                ),
+            ],
+            outputs=[io.Model.Output("model", tooltip="One expert is in VRAM at a time.")],
+        )
+
+    @classmethod
+    def execute(cls, locator: Any, preserver: Any, boundary: float) -> io.NodeOutput:
+        return io.NodeOutput(erase.pair_experts(locator, preserver, boundary))
+
+
+def _scale(name: str, default: float, tooltip: str) -> Any:
+    return io.Float.Input(
+        name, default=default, min=0, max=10, step=0.1, advanced=True, tooltip=tooltip
+    )
+
+
+class Sampler(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GenEraserSampler",
+            display_name="GenEraser Sampler",
+            category=CATEGORY,
+            description="Samples each window under GenEraser's guidance.",
+            inputs=[
+                io.Model.Input("model", tooltip="From the Expert Switch."),
+                io.Conditioning.Input("positive", tooltip="From the Conditioner."),
+                io.Latent.Input("latent", tooltip="From the Conditioner."),
+                io.Int.Input(
+                    "seed",
+                    default=0,
+                    max=2**64 - 1,
+                    min=0,
+                    control_after_generate=True,
+                    tooltip="Of the noise.",
+                ),
+                io.Int.Input(
+                    "steps",
+                    default=0,
+                    min=0,
+                    max=1000,
+                    tooltip="0 takes the model's own: 2 for nano.",
+                ),
+                io.Combo.Input(
+                    "guidance",
+                    options=list(get_args(Mode)),
+                    tooltip="auto: what the checkpoint was trained for. ld_cfg: learnt fusion. "
+                    "mc_cfg: the two scales. single: the full branch alone.",
+                ),
+                _scale("mask_scale", Guidance.mask_scale, "MC-CFG only: omega_m of Eq. 1."),
+                _scale("text_scale", Guidance.text_scale, "MC-CFG only: omega_txt of Eq. 3."),
+                io.Combo.Input(
+                    "sampler_name",
+                    options=KSampler.SAMPLERS,
+                    default=erase.Sampling.sampler,
+                    advanced=True,
+                    tooltip="The solver.",
+                ),
+                io.Combo.Input(
+                    "scheduler",
+                    options=KSampler.SCHEDULERS,
+                    default=erase.Sampling.scheduler,
+                    advanced=True,
+                    tooltip="How the sigmas are spaced.",
+                ),
+            ],
+            outputs=[io.Latent.Output("latent", tooltip="For VAE Decode, then Composite.")],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        model: Any,
+        positive: Conditioning,
+        latent: dict[str, Any],
+        seed: int,
+        steps: int,
+        guidance: Mode,
+        mask_scale: float,
+        text_scale: float,
+        sampler_name: str,
+        scheduler: str,
+    ) -> io.NodeOutput:
+        guiding = Guidance(guidance, mask_scale, text_scale)
+        sampling = erase.Sampling(seed, steps, sampler_name, scheduler, guiding)
+        preview = latent_preview.prepare_callback(model, erase.step_count(model, sampling))
+        samples = erase.sample(
+            model, erase.Conditioned(positive, latent["samples"]), sampling, preview
+        )
+        return io.NodeOutput(latent | {"samples": samples})
