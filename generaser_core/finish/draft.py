@@ -55,10 +55,16 @@ class Draft:
     doubt: Image
     effects: Image
 
-    def relight(self, pixels: Image, points: Points, detail: Image | float = 1.0) -> Image:
+    def relight(
+        self,
+        pixels: Image,
+        points: Points,
+        detail: Image | float = 1.0,
+        interpolation: int = cv2.INTER_LINEAR,
+    ) -> Image:
         """The result at `points`, with the detail that the model kept of the source's `pixels`."""
         at = transform(points, self.from_frame)
-        result, source = (look_up(part, at, cv2.INTER_CUBIC) for part in (self.result, self.source))
+        result, source = (look_up(part, at, interpolation) for part in (self.result, self.source))
         kept = per_channel(look_up(self.kept, at) * detail, pixels)
         return cv2.add(result, (pixels - source) * kept)
 

@@ -8,9 +8,11 @@ import numpy as np
 from ..shot.images import (
     LEVEL,
     Image,
+    Mask,
     Size,
     as_float,
     blur,
+    grow,
     mix,
     per_channel,
     resize,
@@ -18,14 +20,17 @@ from ..shot.images import (
     spread,
 )
 from ..shot.plan import Box
-from ..shot.points import Points, grid, look_up
+from ..shot.points import Points, grid, look_up, transform
 from ..shot.shot import Shot
-from .views import View, Views
+from .tiles import Tiles
+from .views import CELL, View, Views
 from .zones import CLEAR, EFFECT, OBJECT, Erasure
 
-# Mixing many views would blur, so the weight falls steeply with the error.
+# Mixing many views would blur, so the weight falls steeply with the error, and few are mixed.
 STEEPNESS = 3
-MOST_VIEWS = 8
+MOST_VIEWS = 5
+# In pixels at the tracking size: two cells, so that a tile's landmarks meet every cell in it.
+TILE = 2 * CELL
 # The error to expect of the model where it has painted over the object, and the least anywhere.
 PAINTED, LEAST = 25 * LEVEL, 2 * LEVEL
 # A larger step at the hole's edge is an object's edge, not a change of exposure.
@@ -46,27 +51,43 @@ class Filler:
         views, hole = self._views.of(index, box, guide)
         if not views:
             return guide
+        real, trust = self._mix_views(views, grow(hole > 0, 1), box, points)
+        real += _exposure_step(source - real, (zones == CLEAR) & (trust > 0), size_of(hole))
+        return mix(guide, real, trust / (trust + _trust(doubt)))
 
-        real, total = np.zeros_like(guide), np.zeros_like(doubt)
-        for view, trust in _best(views, hole):
-            pixels, usable = self._pixels(view.path.frame, view.path.locate(points))
-            weight = cv2.resize(trust, box.size) * usable
-            real += pixels * per_channel(weight, pixels)
-            total += weight
-        real /= per_channel(total + 1e-20, real)
-        real += _exposure_step(source - real, (zones == CLEAR) & (total > 0), size_of(hole))
-        return mix(guide, real, total / (total + _trust(doubt)))
+    def _mix_views(
+        self, views: Sequence[View], wanted: Mask, box: Box, points: Points
+    ) -> tuple[Image, Image]:
+        """Their weighted mean in the `wanted` cells, and the sum of the weights."""
+        tiles = Tiles(box.size, side=round(TILE * self._shot.camera.unit))
+        to_cells = np.linalg.inv(box.to_frame(size_of(wanted)))
+        in_frame = tiles.cut(points)
+        in_cells = transform(in_frame, to_cells)
+        corners = np.ascontiguousarray(in_cells[:, tiles.landmarks])
+        real = np.zeros((*in_frame.shape[:2], 3), np.float32)
+        total = np.zeros(in_frame.shape[:2], np.float32)
+        for view, weights in zip(views, _weights(views) * wanted, strict=True):
+            used = look_up(weights, corners).any(axis=1)
+            if used.any():
+                at = in_cells[used]
+                moved = transform(in_frame[used], view.path.motion)
+                if view.path.parallax is not None:
+                    moved += look_up(view.path.parallax, at)
+                pixels, usable = self._pixels(view.path.frame, moved)
+                weight = look_up(weights, at) * usable
+                real[used] += pixels * per_channel(weight, pixels)
+                total[used] += weight
+        return tiles.join(real / per_channel(total + 1e-20, real)), tiles.join(total)
 
-    def _pixels(self, index: int, points: Points) -> tuple[Image, Image]:
+    def _pixels(self, index: int, points: Points) -> tuple[Image, Mask]:
         """Another frame at `points`, relit where its own effects fall, and where it can be used."""
         pixels = as_float(look_up(self._shot.frames[index], points, cv2.INTER_CUBIC))
         erasure = self._erasures.get(index)
         zones = erasure.zones if erasure else np.zeros(self._shot.size[::-1], np.uint8)
         zones = look_up(zones, points, outside=OBJECT)
         usable = zones <= EFFECT
-        if erasure and (affected := usable & (zones > CLEAR)).any():
-            part = Box.around(affected).slices
-            pixels[part] = erasure.main_draft.relight(pixels[part], points[part])
+        if erasure and (rows := (usable & (zones > CLEAR)).any(axis=1)).any():
+            pixels[rows] = erasure.main_draft.relight(pixels[rows], points[rows])
         return pixels, usable
 
 
@@ -78,7 +99,7 @@ def _guide(
     body = np.maximum(body, blur(body, unit))
     guide, doubt = np.zeros_like(source), np.full_like(body, LEAST**2)
     for draft, weight in zip(erasure.drafts, erasure.weights, strict=True):
-        guide += weight * draft.relight(source, points, 1 - body)
+        guide += weight * draft.relight(source, points, 1 - body, cv2.INTER_CUBIC)
         doubt += weight * draft.doubt_at(points)
     return guide, np.maximum(doubt, body * PAINTED**2)
 
@@ -87,20 +108,17 @@ def _trust(error: Image) -> Image:
     return cv2.pow((10 * LEVEL) ** 2 / error, STEEPNESS)
 
 
-def _best(views: Sequence[View], hole: Image) -> list[tuple[View, Image]]:
-    """The few views that carry most of the weight, and any that alone see some part."""
+def _weights(views: Sequence[View]) -> Image:
+    """Each cell's trust, shared among its best views. A view fades out as it loses its place."""
     trusts = np.stack([_trust(view.error) * view.covers**2 for view in views])
-    shares = trusts / (trusts.sum(axis=0) + 1e-20) * hole
-    chosen = {*np.argsort(-shares.sum(axis=(1, 2)))[:MOST_VIEWS].tolist()}
-    while (lacking := (shares[list(chosen)].sum(axis=0) < 0.2 * hole) & trusts.any(axis=0)).any():
-        gains = [-1 if i in chosen else share[lacking].sum() for i, share in enumerate(shares)]
-        if max(gains) < 0.5:
-            break
-        chosen.add(int(np.argmax(gains)))
-    return [(views[i], trusts[i]) for i in sorted(chosen)]
+    ranked = np.sort(trusts, axis=0)[::-1]
+    runner_up = ranked[MOST_VIEWS] if len(views) > MOST_VIEWS else 0
+    leads = np.maximum(trusts - np.maximum(0.99 * runner_up, 0.03 * ranked[0]), 0)
+    weights: Image = leads * (trusts.sum(axis=0) / (leads.sum(axis=0) + 1e-20))
+    return weights
 
 
-def _exposure_step(difference: Image, known: Image, cells: Size) -> Image:
+def _exposure_step(difference: Image, known: Mask, cells: Size) -> Image:
     """What the views lack at the hole's edge, carried smoothly across it, so no seam shows."""
     weight = known.astype(np.float32)
     step = difference.clip(-EXPOSURE, EXPOSURE) * per_channel(weight, difference)
