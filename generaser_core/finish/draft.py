@@ -36,7 +36,7 @@ COMPARED_AREA = 416 * 240
 # Detail fainter than this says nothing about whether the model kept it.
 FAINT_DETAIL = 3 * LEVEL
 # How far a change is doubted: for its edges, which the model places coarsely, and for its size.
-EDGE_DOUBT, SIZE_DOUBT = 10.0, 0.1
+EDGE_DOUBT, SIZE_DOUBT = 5.0, 0.3
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ..shot.images import (
     Image,
     Mask,
-    Matrix,
     as_float,
     as_type,
     at_most,
@@ -20,20 +17,13 @@ from ..shot.images import (
     resize,
     resize_mask,
     scaling,
-    size_of,
 )
 from ..shot.plan import Window
+from ..shot.points import grid, look_up, transform
 from ..shot.shot import Shot
 
 # In frames. Near views line up best, but a slow effect is still in them.
 DISTANCES = (2, 5, 8, 12, 16, 21, 26, 32)
-
-
-class View(NamedTuple):
-    """Another frame: 8-bit colour, with a fourth channel that is 255 where it may be used."""
-
-    pixels: Image
-    from_target: Matrix
 
 
 def window_plates(
@@ -43,19 +33,19 @@ def window_plates(
     small = at_most(
         shot.size, math.prod(shot.size) * math.prod(window.size) / math.prod(window.box.size)
     )
-    to_view, to_frame = scaling(shot.size, small), window.box.to_frame(window.size)
+    to_view = scaling(shot.size, small)
 
     @cache
     def pixels(index: int) -> Image:
         frame = as_type(as_float(resize(shot.frames[index], small)), np.uint8)
         return usable_pixels(frame, resize_mask(shot.masks[index], small))
 
-    plates = []
+    points, plates = grid(window.size, window.box.to_frame(window.size)), []
     for index, frame, mask in zip(window.frames, frames, masks, strict=True):
         views = [
-            View(pixels(other), to_view @ motion @ to_frame)
+            look_up(pixels(other), transform(moved, to_view), outside=0)
             for direction in (-1, 1)
-            for other, motion in shot.camera.walk(index, direction, max(DISTANCES))
+            for other, _, moved in shot.flow.follow(points, index, direction, max(DISTANCES))
             if abs(other - index) in DISTANCES
         ]
         plates.append(median_plate(frame, mask, views))
@@ -63,23 +53,21 @@ def window_plates(
 
 
 def usable_pixels(frame: Image, mask: Mask) -> Image:
-    """A View's pixels, from an 8-bit frame and the mask of its object."""
+    """An 8-bit frame as a view: with a fourth channel that is 255 where it may be used."""
     return np.dstack([frame, ~grow(mask, 1) * np.uint8(255)])
 
 
-def median_plate(frame: Image, mask: Mask, views: Sequence[View]) -> Image:
-    """The median of the views. Where none reaches, the frame itself, filled in under its mask."""
+def median_plate(frame: Image, mask: Mask, views: Sequence[Image]) -> Image:
+    """The median of aligned views; where none reaches, the frame, filled in under its mask."""
     plate, known = frame.copy(), ~mask
     if views:
-        warp = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        warped = [cv2.warpPerspective(*view, size_of(frame), flags=warp) for view in views]
-        median, seen = _median_of_usable(warped)
+        median, seen = _median_of_usable(views)
         plate[seen] = as_float(median[seen])
         known |= seen
     return plate if known.all() else fill_holes(plate, known)
 
 
-def _median_of_usable(views: list[Image]) -> tuple[Image, Mask]:
+def _median_of_usable(views: Sequence[Image]) -> tuple[Image, Mask]:
     """Of two middle values it takes the brighter, since most effects darken."""
     usable = [view[..., 3] > 250 for view in views]
     ranked = [view.copy() for view in views]

@@ -40,7 +40,7 @@ MISMATCH = 30 * LEVEL
 UNCHECKED = 15 * LEVEL
 NOISE = 2 * LEVEL
 DRIFT_PER_FRAME = 2 * LEVEL**2
-AGREEMENT = 0.3
+AGREEMENT = 0.15
 FLOW_PENALTY = 1.5
 RELIT_DOUBT = 0.3
 RELIT = 4 * LEVEL
@@ -74,9 +74,8 @@ class View(NamedTuple):
 class Views:
     def __init__(self, shot: Shot, erasures: Mapping[int, Erasure]) -> None:
         self._shot, self._erasures = shot, erasures
-        self._to_small = scaling(shot.size, shot.camera.size)
         self._small = lru_cache(2 * max(DISTANCES) + 4)(self._shrink)
-        self._flow = Flow(shot, lambda index: self._small(index)[..., 3] > 0)
+        self._flow = Flow(shot.camera, lambda index: self._small(index)[..., 3] > 0)
 
     def of(self, index: int, box: Box, guide: Image) -> tuple[list[View], Image]:
         """The views of `box` in a frame, and how much of each cell is hole."""
@@ -111,7 +110,9 @@ class Views:
                         yield Path(other, motion, parallax)
 
     def _look(self, index: int, points: Points) -> Image:
-        return look_up(self._small(index), transform(points, self._to_small), outside=UNUSABLE)
+        return look_up(
+            self._small(index), transform(points, self._shot.camera.shrink), outside=UNUSABLE
+        )
 
     def _shrink(self, index: int) -> Image:
         """A frame at the tracking size with its effects undone, and the doubt in each pixel."""

@@ -1,6 +1,6 @@
 """The camera's motion, as one homography from each frame to the next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -32,18 +32,9 @@ class Camera:
         self.size = at_most(size_of(frames[0]), TRACKING_AREA)
         # How many of the frame's pixels one pixel at the tracking size spans.
         self.unit = frames[0].shape[1] / self.size[0]
+        self.shrink = scaling(size_of(frames[0]), self.size)
         self._lumas: dict[int, Image] = {}
         self._steps: dict[int, Matrix | None] = {}
-
-    def walk(self, start: int, direction: int, reach: int) -> Iterator[tuple[int, Matrix]]:
-        """Later or earlier frames, each with the homography from `start` to it, up to a cut."""
-        matrix = np.eye(3)
-        for index in range(start + direction, start + direction * (reach + 1), direction):
-            step = self.step(index - direction, index)
-            if step is None:
-                return
-            matrix = step @ matrix
-            yield index, matrix
 
     def step(self, start: int, end: int) -> Matrix | None:
         """Between neighbours; None at a cut or beyond the clip."""
@@ -66,8 +57,7 @@ class Camera:
         before, after = self.luma(index), self.luma(index + 1)
         objects = resize_mask(self._masks[index] | self._masks[index + 1], self.size)
         step = _homography(before, after, ~grow(objects, 6))
-        shrink = scaling(size_of(self._frames[0]), self.size)
-        return None if step is None else np.linalg.inv(shrink) @ step @ shrink
+        return None if step is None else np.linalg.inv(self.shrink) @ step @ self.shrink
 
 
 def _homography(before: Image, after: Image, background: Mask) -> Matrix | None:

@@ -1,12 +1,14 @@
 """Frames and their masks, checked and in one form."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from ..errors import GenEraserError
 from .camera import Camera
-from .images import Image, Mask, Size, as_float, resize, resize_mask, size_of
+from .flow import Flow
+from .images import Image, Mask, Size, as_float, grow, resize, resize_mask, size_of
 from .masks import check_object, fit_masks
 from .plan import Box, Window
 
@@ -36,6 +38,9 @@ class Shot:
         check_object(self.masks)
         self.protect = protect and fit_masks(protect, len(pictures), self.size, "protect mask")
         self.camera = Camera(self.frames, self.masks)
+        self.flow = Flow(
+            self.camera, partial(_surroundings, self.masks, self.camera.size), surfaces_only=True
+        )
 
     def crop(self, window: Window) -> tuple[list[Image], list[Mask]]:
         """The window's frames, as float, and its masks."""
@@ -45,3 +50,9 @@ class Shot:
     def crop_frame(self, index: int, box: Box, size: Size) -> tuple[Image, Mask]:
         frame = as_float(resize(self.frames[index][box.slices], size))
         return frame.clip(0, 1), resize_mask(self.masks[index][box.slices], size)
+
+
+def _surroundings(masks: Sequence[Mask], size: Size, index: int) -> Mask:
+    """The object with a margin for what it casts nearby."""
+    mask = resize_mask(masks[index], size)
+    return grow(mask, 0.15 * np.count_nonzero(mask) ** 0.5 + 2)

@@ -5,15 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ..finish.plate import View, median_plate, usable_pixels
+from ..finish.plate import median_plate, usable_pixels
 from ..model.branches import Conditions, batch_conditions
 from ..recipes.nano import Nano, mask_latent, pixel_latent
-from ..shot.images import Image, Size, as_type, grow
+from ..shot.images import Image, Matrix, Size, as_type, grow, size_of
 from ..shot.plan import Box
 from ..text.bipartite import BipartiteText
 from .scenes import flaws
@@ -85,8 +86,9 @@ class SyntheticPairs:
 
         examples = []
         for i, (source, clean) in enumerate(pairs):
+            from_frame = np.linalg.inv(cameras[i])
             views = [
-                View(pixels[j], drift(times[j] - times[i]) @ cameras[j] @ np.linalg.inv(cameras[i]))
+                _seen_through(pixels[j], drift(times[j] - times[i]) @ cameras[j] @ from_frame)
                 for j in range(len(pairs))
                 if j != i
             ]
@@ -102,6 +104,11 @@ class SyntheticPairs:
                 Example(Conditions(*video, *text), pixel_latent([target]), mask_latent([affected]))
             )
         return examples
+
+
+def _seen_through(view: Image, motion: Matrix) -> Image:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(view, motion, size_of(view), flags=flags)
 
 
 def _close_up(rng: Generator, example: Example) -> Example:

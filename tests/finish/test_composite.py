@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from generaser_core.errors import GenEraserError
 from generaser_core.finish.composite import composite
-from generaser_core.finish.plate import View, median_plate, usable_pixels
+from generaser_core.finish.plate import median_plate, usable_pixels
 from generaser_core.shot.images import as_float, grow, resize
 from generaser_core.shot.plan import Box, Plan, Window
 from generaser_core.shot.shot import Shot
@@ -116,5 +116,5 @@ def test_the_plate_is_the_median_of_the_views_that_are_not_masked():
     clear, hidden = np.zeros((2, 8, 8), bool)
     hidden[:] = True
     seen = [(10, clear), (255, hidden), (200, clear), (0, hidden), (51, clear), (0, hidden)]
-    views = [View(usable_pixels(np.full((8, 8, 3), v, np.uint8), m), np.eye(3)) for v, m in seen]
+    views = [usable_pixels(np.full((8, 8, 3), v, np.uint8), m) for v, m in seen]
     assert median_plate(np.zeros((8, 8, 3), "f"), clear, views) == pytest.approx(0.2)

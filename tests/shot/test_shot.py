@@ -40,13 +40,24 @@ def test_a_wrong_mask_is_named(masks, message):
         Shot(CLIP.source, masks)
 
 
-def test_the_camera_is_tracked_past_the_object():
+def follow(shot, x, y):
+    """Where a point of frame 0 lies in each later frame."""
+    return [at[0, 0] for _, _, at in shot.flow.follow(np.float32([[[x, y]]]), 0, 1, 20)]
+
+
+def test_the_background_is_followed_behind_the_object():
     clip = walk(9, pan=3)
-    index, motion = list(Shot(clip.source, clip.masks).camera.walk(0, 1, 20))[-1]
-    x, y, w = motion @ [100, 50, 1]
-    assert (index, x / w, y / w) == pytest.approx((8, 76, 50), abs=0.5)
+    assert follow(Shot(clip.source, clip.masks), 60, 50)[-1] == pytest.approx((36, 50), abs=0.5)
 
 
-def test_the_camera_stops_at_a_cut():
+def test_a_near_surface_is_followed_at_its_own_speed():
+    far, near = walk(7, pan=1, size=(320, 240)), walk(7, pan=3, size=(320, 240))
+    frames = [np.vstack([f[:140], n[140:]]) for f, n in zip(far.source, near.source, strict=True)]
+    shot = Shot(frames, far.masks)
+    assert follow(shot, 200, 60)[-1] == pytest.approx((194, 60), abs=1)
+    assert follow(shot, 200, 200)[-1] == pytest.approx((182, 200), abs=1.5)
+
+
+def test_nothing_is_followed_across_a_cut():
     frames = CLIP.source[:3] + [255 - frame[::-1] for frame in CLIP.source[3:]]
-    assert [index for index, _ in Shot(frames, CLIP.masks).camera.walk(0, 1, 20)] == [1, 2]
+    assert len(follow(Shot(frames, CLIP.masks), 60, 50)) == 2
