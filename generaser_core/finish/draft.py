@@ -37,6 +37,9 @@ COMPARED_AREA = 416 * 240
 FAINT_DETAIL = 3 * LEVEL
 # How far a change is doubted: for its edges, which the model places coarsely, and for its size.
 EDGE_DOUBT, SIZE_DOUBT = 5.0, 0.3
+# The error to expect where a result of this many pixels was painted over the object. A larger
+# result comes from a larger model, and is trusted more.
+PAINT_ERROR, PAINT_AREA = 25 * LEVEL, 144 * 88
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Draft:
 
     `kept` is the share of the source's fine detail that still belongs in the picture: all of it
     under a glow, none behind a hat. `doubt` is the squared error to expect outside the object, and
-    `effects` is 1 where something other than the object has changed.
+    `paint_doubt` inside it. `effects` is 1 where something other than the object has changed.
     """
 
     from_frame: Matrix
@@ -54,6 +57,7 @@ class Draft:
     kept: Image
     doubt: Image
     effects: Image
+    paint_doubt: float
 
     def relight(
         self,
@@ -111,7 +115,12 @@ def _draft(from_frame: Matrix, source: Image, result: Image, mask: Mask) -> Draf
     )
     result = mix(source, cv2.transform(result, cast) - tint, inside)
     from_frame = np.linalg.inv(box.to_frame(box.size)) @ from_frame
-    return Draft(from_frame, source, result, *_judge_change(source, result, mask), effects)
+    modesty = min(PAINT_AREA / math.prod(size), 1) ** 0.8
+    kept, doubt = _judge_change(source, result, mask)
+    paint_doubt = modesty * PAINT_ERROR**2
+    return Draft(
+        from_frame, source, result, kept, np.minimum(doubt, 2 * paint_doubt), effects, paint_doubt
+    )
 
 
 def _judge_change(source: Image, result: Image, mask: Mask) -> tuple[Image, Image]:

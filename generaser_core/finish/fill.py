@@ -23,7 +23,7 @@ from ..shot.plan import Box
 from ..shot.points import Points, grid, look_up, transform
 from ..shot.shot import Shot
 from .tiles import Tiles
-from .views import CELL, View, Views
+from .views import CELL, TYPICAL, View, Views
 from .zones import CLEAR, EFFECT, OBJECT, Erasure
 
 # Mixing many views would blur, so the weight falls steeply with the error, and few are mixed.
@@ -31,8 +31,8 @@ STEEPNESS = 3
 MOST_VIEWS = 5
 # In pixels at the tracking size: two cells, so that a tile's landmarks meet every cell in it.
 TILE = 2 * CELL
-# The error to expect of the model where it has painted over the object, and the least anywhere.
-PAINTED, LEAST = 25 * LEVEL, 2 * LEVEL
+# The least error to expect of the model anywhere.
+LEAST = 2 * LEVEL
 # A larger step at the hole's edge is an object's edge, not a change of exposure.
 EXPOSURE = 8 * LEVEL
 
@@ -53,7 +53,14 @@ class Filler:
             return guide
         real, trust = self._mix_views(views, grow(hole > 0, 1), box, points)
         real += _exposure_step(source - real, (zones == CLEAR) & (trust > 0), size_of(hole))
-        return mix(guide, real, trust / (trust + _trust(doubt)))
+        share = trust / (trust + _trust(doubt))
+        # Real pixels fade out before their view ends, where they would otherwise show an edge.
+        faded = (
+            2
+            * blur(((trust > 0) | (zones == CLEAR)).astype(np.float32), 2 * self._shot.camera.unit)
+            - 1
+        )
+        return mix(guide, real, np.clip(faded * 1.5, 0, share))
 
     def _mix_views(
         self, views: Sequence[View], wanted: Mask, box: Box, points: Points
@@ -101,11 +108,11 @@ def _guide(
     for draft, weight in zip(erasure.drafts, erasure.weights, strict=True):
         guide += weight * draft.relight(source, points, 1 - body, cv2.INTER_CUBIC)
         doubt += weight * draft.doubt_at(points)
-    return guide, np.maximum(doubt, body * PAINTED**2)
+    return guide, np.maximum(doubt, body * erasure.main_draft.paint_doubt)
 
 
 def _trust(error: Image) -> Image:
-    return cv2.pow((10 * LEVEL) ** 2 / error, STEEPNESS)
+    return cv2.pow(TYPICAL**2 / error, STEEPNESS)
 
 
 def _weights(views: Sequence[View]) -> Image:

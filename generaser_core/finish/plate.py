@@ -1,7 +1,7 @@
 """The clean plate: what other frames saw at each pixel, with no model involved."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -22,8 +22,11 @@ from ..shot.plan import Window
 from ..shot.points import grid, look_up, transform
 from ..shot.shot import Shot
 
-# In frames. Near views line up best, but a slow effect is still in them.
-DISTANCES = (2, 5, 8, 12, 16, 21, 26, 32)
+# In frames. Near views line up best.
+DISTANCES = (2, 5, 8, 12, 16, 21, 26, 32, 40, 50, 62, 76)
+VIEWS_EACH_WAY, FEWEST_VIEWS = 6, 5
+# An object has stayed if it still hides this share of its place.
+STAYED = 0.6
 
 
 def window_plates(
@@ -40,16 +43,33 @@ def window_plates(
         frame = as_type(as_float(resize(shot.frames[index], small)), np.uint8)
         return usable_pixels(frame, resize_mask(shot.masks[index], small))
 
-    points, plates = grid(window.size, window.box.to_frame(window.size)), []
-    for index, frame, mask in zip(window.frames, frames, masks, strict=True):
-        views = [
-            look_up(pixels(other), transform(moved, to_view), outside=0)
-            for direction in (-1, 1)
-            for other, _, moved in shot.flow.follow(points, index, direction, max(DISTANCES))
-            if abs(other - index) in DISTANCES
-        ]
-        plates.append(median_plate(frame, mask, views))
-    return plates
+    points = grid(window.size, window.box.to_frame(window.size))
+
+    def views(index: int, direction: int) -> Iterator[Image]:
+        for other, _, moved in shot.flow.follow(points, index, direction, max(DISTANCES)):
+            if abs(other - index) in DISTANCES:
+                yield look_up(pixels(other), transform(moved, to_view), outside=0)
+
+    return [
+        median_plate(frame, mask, _choose(mask, views(index, -1), views(index, 1)))
+        for index, frame, mask in zip(window.frames, frames, masks, strict=True)
+    ]
+
+
+def _choose(mask: Mask, *directions: Iterator[Image]) -> list[Image]:
+    """The nearest views in which the object has moved on, since its effects will have too."""
+    moved, stayed = [], []
+    for views in directions:
+        found = []
+        for view in views:
+            hidden = np.count_nonzero(view[..., 3][mask] == 0)
+            (stayed if hidden > STAYED * mask.sum() else found).append(view)
+            if len(found) == VIEWS_EACH_WAY:
+                break
+        moved += found
+    # A still object leaves no such views, and the others at least show the rest of the picture.
+    stayed.sort(key=lambda view: np.count_nonzero(view[..., 3][mask] == 0))
+    return moved + stayed[: max(FEWEST_VIEWS - len(moved), 0)]
 
 
 def usable_pixels(frame: Image, mask: Mask) -> Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 import cv2
@@ -29,22 +30,24 @@ from ..shot.points import Points, grid, look_up, transform
 from ..shot.shot import Shot
 from .zones import CLEAR, OBJECT, Erasure
 
-DISTANCES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 42)
-# Views are rated in cells of this many pixels at the tracking size, from SAMPLES x SAMPLES points.
-CELL, SAMPLES = 4, 2
-# The hole's surroundings, on which a view can be checked, are this many pixels wide.
-RING = 8
-# The parts of a rating. No mismatch counts for more than MISMATCH, so that a passer-by in the ring
-# does not hide how well the rest fits.
-MISMATCH = 30 * LEVEL
-UNCHECKED = 15 * LEVEL
-NOISE = 2 * LEVEL
-DRIFT_PER_FRAME = 2 * LEVEL**2
-AGREEMENT = 0.15
-FLOW_PENALTY = 1.5
-RELIT_DOUBT = 0.3
-RELIT = 4 * LEVEL
+# In frames.
+DISTANCES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 42, 53, 66, 80)
+NEAR = 26
+# In pixels at the tracking size: a cell, which is rated from SAMPLES x SAMPLES points; the ring
+# round the hole, on which a view can be checked; and a parallax too slight to follow.
+CELL, SAMPLES, RING, SLIGHT = 4, 2, 8, 0.3
+# In cells: how far a check on the ring carries.
 SPREAD = 2.0
+
+# No mismatch counts for more, so that a passer-by in the ring does not hide how the rest fits.
+MISMATCH = 30 * LEVEL
+# The errors of a view that cannot be checked, of a typical one, and of a perfect one.
+UNCHECKED, TYPICAL, NOISE = 15 * LEVEL, 10 * LEVEL, 2 * LEVEL
+DRIFT_PER_FRAME = 2 * LEVEL**2
+# Flow fits the ring better than the hole, where it is only a guess.
+FLOW_PENALTY = 1.5
+# Pixels under another frame's effects carry this error, and this share of their draft's doubt.
+RELIT, RELIT_DOUBT = 4 * LEVEL, 0.3
 # The fourth channel of a small frame is its doubt, or this in the object and beyond the frame.
 UNUSABLE = 50.0
 
@@ -86,28 +89,35 @@ class Views:
         hole = target[..., 3] > 0
         ring = grow(hole, RING * SAMPLES / CELL) & ~hole
         expected = cv2.merge([*cv2.split(resize(guide, samples)), np.zeros(hole.shape, np.float32)])
-        views = []
-        for path in self._paths(index, grid(cells, box.to_frame(cells))):
+        agreement = min(TYPICAL**2 / self._erasures[index].main_draft.paint_doubt, 1)
+        views, unseen = [], hole.copy()
+        for path in self._paths(index, grid(cells, box.to_frame(cells)), unseen):
             seen = self._look(path.frame, path.locate(points))
             usable = seen[..., 3] < 0.1
             if (usable & hole).any():
+                unseen &= ~usable
                 covers = resize(usable.astype(np.float32), cells)
                 error = _ring_error(seen, target, ring, cells)
                 error *= 1 if path.parallax is None else FLOW_PENALTY
-                error += _inner_error(seen - expected, usable, covers)
+                error += _inner_error(seen - expected, usable, covers, agreement)
                 error += NOISE**2 + DRIFT_PER_FRAME * abs(path.frame - index)
                 views.append(View(path, error, covers))
         return views, resize(hole.astype(np.float32), cells)
 
-    def _paths(self, index: int, cells: Points) -> Iterator[Path]:
-        """Flow follows parallax but is misled by whatever passes by, so both ways are tried."""
-        for direction in (-1, 1):
-            for other, motion, moved in self._flow.follow(cells, index, direction, max(DISTANCES)):
-                if abs(other - index) in DISTANCES:
-                    yield Path(other, motion, None)
-                    parallax = moved - transform(cells, motion)
-                    if np.abs(parallax).max() > 0.3:
-                        yield Path(other, motion, parallax)
+    def _paths(self, index: int, cells: Points, unseen: Mask) -> Iterator[Path]:
+        """Nearest first, and beyond NEAR only for as long as the caller leaves anything `unseen`.
+
+        Flow follows parallax but is misled by whatever passes by, so both ways are tried.
+        """
+        walks = (self._flow.follow(cells, index, way, max(DISTANCES)) for way in (-1, 1))
+        for distance, steps in enumerate(zip_longest(*walks), start=1):
+            for other, motion, moved in filter(None, steps) if distance in DISTANCES else ():
+                yield Path(other, motion, None)
+                parallax = moved - transform(cells, motion)
+                if np.abs(parallax).max() > SLIGHT * self._shot.camera.unit:
+                    yield Path(other, motion, parallax)
+            if distance >= NEAR and not unseen.any():
+                return
 
     def _look(self, index: int, points: Points) -> Image:
         return look_up(
@@ -139,8 +149,8 @@ def _ring_error(seen: Image, target: Image, ring: Mask, cells: Size) -> Image:
     return (total + 1e-3 * UNCHECKED**2) / (weight + 1e-3)
 
 
-def _inner_error(difference: Image, usable: Mask, covers: Image) -> Image:
+def _inner_error(difference: Image, usable: Mask, covers: Image, agreement: float) -> Image:
     """How far the view is from the model's result, plus the doubt in its own relit pixels."""
     means = resize(difference * per_channel(usable.astype(np.float32), difference), size_of(covers))
-    error = AGREEMENT * mean_square(means) + means[..., 3] * covers
+    error = agreement * mean_square(means) + means[..., 3] * covers
     return blur(error, 1) / (blur(covers**2, 1) + 1e-3)
