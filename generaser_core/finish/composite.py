@@ -35,9 +35,12 @@ def composite(
 
     `on_frame` is called during the survey that comes before the first frame, and may raise.
     """
+    planned = plan is not None
     plan = plan or Plan.whole(len(shot.frames), shot.size)
     plan.check_fits(len(shot.frames), shot.size)
     _check_results(plan, results)
+    if not planned:
+        _check_same_picture(shot, results[0])
     erasures = find_erasures(shot, plan, results, on_frame)
     filler = Filler(shot, erasures)
     for index in range(plan.frame_count):
@@ -75,3 +78,22 @@ def _check_results(plan: Plan, results: Sequence[Sequence[Image]]) -> None:
                 f"The result has {len(result)} frames for {count} frames of the source. If the "
                 "remover cut the clip, cut the source and the mask alike (Get Image from Batch)."
             )
+
+
+def _check_same_picture(shot: Shot, result: Sequence[Image]) -> None:
+    """A crop, taken for the whole picture, would count as changed everywhere."""
+    index, size = (
+        len(shot.frames) // 2,
+        at_most(size_of(result[0]), min(96 * 54, math.prod(shot.size))),
+    )
+    source, mask = shot.crop_frame(index, Box(0, 0, *shot.size), size)
+    painted = as_float(resize(result[index][..., :3], size))
+    if mask.all():
+        return
+    before, after = (image[~mask] - np.median(image[~mask], axis=0) for image in (source, painted))
+    if np.median(np.abs(after - before)) > 0.4 * np.median(np.abs(before)) + 4 * LEVEL:
+        raise GenEraserError(
+            "The result does not show the same picture as the source. If it comes from a GenEraser "
+            "Conditioner, connect that node's plan; another remover's result must not be cropped "
+            "or padded."
+        )

@@ -12,7 +12,7 @@ from .draft import Draft, make_drafts
 
 CLEAR, EFFECT, OBJECT = 0, 128, 255
 # In pixels at the tracking size. Masks miss blur and fine hair, and mattes are coarse.
-OBJECT_MARGIN, EFFECT_MARGIN = 2, 3
+OBJECT_MARGIN, EFFECT_MARGIN = 2, 2
 
 
 @dataclass(frozen=True)
