@@ -72,8 +72,7 @@ def _check_results(plan: Plan, results: Sequence[Sequence[Image]]) -> None:
         )
     for window, result in zip(plan.windows, results, strict=True):
         count = len(window.frames)
-        # A Wan VAE takes 4n+1 frames, so a result may end in a few repeated ones.
-        if len(result) not in (count, count + (1 - count) % 4):
+        if len(result) not in (count, window.padded_length):
             raise GenEraserError(
                 f"The result has {len(result)} frames for {count} frames of the source. If the "
                 "remover cut the clip, cut the source and the mask alike (Get Image from Batch)."

@@ -52,6 +52,7 @@ class Canvas:
     grid: int
     frames: int
     overlap: int
+    frame_step: int = 4
 
     def fit(self, size: Size) -> Size:
         scale = math.sqrt(self.area / math.prod(size))
@@ -66,6 +67,12 @@ class Window:
     frames: range
     box: Box
     size: Size
+    frame_step: int = Canvas.frame_step
+
+    @property
+    def padded_length(self) -> int:
+        """A video VAE takes n * frame_step + 1 frames, so the last one may be repeated."""
+        return len(self.frames) + (1 - len(self.frames)) % self.frame_step
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,7 @@ def plan_shot(masks: Sequence[Mask], canvas: Canvas) -> Plan:
     for frames in _spans(len(masks), canvas):
         if present := [boxes[index] for index in frames if index in boxes]:
             box = _crop(present, size, canvas)
-            windows.append(Window(frames, box, canvas.fit(box.size)))
+            windows.append(Window(frames, box, canvas.fit(box.size), canvas.frame_step))
     return Plan(len(masks), size, tuple(windows))
 
 
