@@ -23,7 +23,7 @@ from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
 from ..text.words import embed_words
-from .base import Recipe
+from .expert import ExpertRecipe
 from .nano_clues import CLUES, clues
 
 # The usual size of what nano changes, in its -1..1 pixels.
@@ -59,7 +59,7 @@ def mask_latent(masks: Sequence[Mask]) -> Tensor:
     return rearrange(torch.from_numpy(np.stack(masks)).float(), "t h w -> t 1 1 h w")
 
 
-class Nano(Recipe):
+class Nano(ExpertRecipe):
     canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=0)
     steps = 2
     host_config = PixelWan

@@ -11,7 +11,6 @@ from generaser_core.cli import main
 from generaser_core.errors import GenEraserError
 from generaser_core.host import PACK
 from generaser_core.model.checkpoint import read_checkpoint
-from generaser_core.model.patch import has_fusion
 from generaser_core.recipes.loading import NANO
 from generaser_core.shot.read import read_clip, read_masks
 from generaser_core.training.config import read_config
@@ -53,7 +52,7 @@ def test_stage_two_trains_the_fusion_maps_and_nothing_else(trained, role):
 
 def test_a_training_run_loads_as_a_model(trained):
     model, _ = erase.load_by_name(str(trained / "run"))
-    assert has_fusion(model)
+    assert hasattr(model.model.diffusion_model, "fusion")
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(trained, tmp_path, monkeypatch):
