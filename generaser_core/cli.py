@@ -49,7 +49,9 @@ def _parser() -> argparse.ArgumentParser:
         help=".mp4, .mov, .mkv, or a folder for PNG frames",
     )
     erase.add_argument(
-        "--model", default="nano", help="nano, or the output folder of `generaser train`"
+        "--model",
+        default="nano",
+        help="a name that `generaser models` lists, or the output folder of `generaser train`",
     )
     erase.add_argument("--object", default="", help="what to erase, such as 'person'")
     erase.add_argument("--effects", default="", help="what it causes, such as 'shadow'")
@@ -57,6 +59,9 @@ def _parser() -> argparse.ArgumentParser:
     erase.add_argument("--protect", type=Path, help="a mask of what must not change")
     erase.add_argument("--matte", type=Path, help="also write where the result may differ")
     erase.add_argument("--seed", type=_whole, default=0, help="of the noise")
+
+    models = commands.add_parser("models", help="list the models, their files and their licences")
+    models.set_defaults(run=_models)
 
     train = commands.add_parser("train", help="train both experts, or resume their training")
     train.set_defaults(run=_train)
@@ -117,6 +122,15 @@ def _erase(args: argparse.Namespace) -> None:
     write_clip(args.output, frames(), clip)
     if args.matte:
         write_clip(args.matte, (np.dstack([matte] * 3) for matte in mattes), clip)
+
+
+def _models(_args: argparse.Namespace) -> None:
+    from .host import start_host
+
+    start_host()
+    from .recipes.catalogue import describe_models
+
+    print(describe_models())
 
 
 def _train(args: argparse.Namespace) -> None:

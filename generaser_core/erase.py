@@ -1,8 +1,8 @@
 """The stages of an erase. The nodes and the command line both call these."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import comfy.sample
@@ -11,14 +11,18 @@ from einops import rearrange
 from torch import Tensor
 
 from .errors import GenEraserError
-from .model.branches import Conditions
 from .model.experts import BOUNDARY, experts_of, switch_experts
 from .model.guidance import Guidance
-from .model.patch import Conditioning, has_fusion, to_conditioning, with_guidance
-from .recipes.loading import NANO, load_folder, recipe_of
+from .model.patch import Conditioning, to_conditioning, with_guidance
+from .recipes.base import Recipe
+from .recipes.catalogue import load_named
+from .recipes.loading import recipe_of
 from .shot.images import Image
 from .shot.plan import Plan, plan_shot
 from .shot.shot import Shot
+
+AUTO = "auto"
+log = logging.getLogger(__name__)
 
 
 class Conditioned(NamedTuple):
@@ -28,37 +32,32 @@ class Conditioned(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampling:
-    """With `steps` at 0 the model's recipe decides."""
+    """With `steps` at 0, and wherever a field is `auto`, the model's recipe decides."""
 
     seed: int = 0
     steps: int = 0
-    sampler: str = "euler"
-    scheduler: str = "simple"
+    sampler: str = AUTO
+    scheduler: str = AUTO
     guidance: Guidance = field(default_factory=Guidance)
 
 
 def pair_experts(locator: Any, preserver: Any, boundary: float = BOUNDARY) -> Any:
-    first, second = recipe_of(locator).config, recipe_of(preserver).config
-    if (first.role, second.role) != ("locator", "preserver"):
-        raise GenEraserError(
-            f"The locator input holds a {first.role} and the preserver input a {second.role}. Each "
-            "was trained on its own noise levels only: connect each to the input of its name."
-        )
-    if (first.family, first.vocabulary) != (second.family, second.vocabulary):
-        raise GenEraserError(
-            f"The Locator ({first.family}) and the Preserver ({second.family}) do not read the "
-            "same latents and text. Use two experts from one training run."
-        )
+    """Each keeps its own inputs and guidance. Size, window and sigmas are the Locator's."""
+    first, second = recipe_of(locator), recipe_of(preserver)
+    for socket, recipe in (("locator", first), ("preserver", second)):
+        if recipe.role not in (socket, None):
+            raise GenEraserError(
+                f"The {socket} input holds a {recipe.role}, which was trained on its own noise "
+                "levels only. Connect it to the input of its name."
+            )
+    first.check_partner(second)
     return switch_experts(locator, preserver, boundary)
 
 
 def load_by_name(name: str) -> tuple[Any, Any]:
-    """The MODEL and VAE of nano, or of a folder that `generaser train` wrote."""
-    folder = NANO if name == "nano" else Path(name)
-    if not folder.is_dir():
-        raise GenEraserError(f"There is no model {name}. Use nano, or a training run's folder.")
-    model = pair_experts(*load_folder(folder))
-    return model, recipe_of(model).own_vae()
+    """The MODEL and VAE of one that `generaser models` lists, or of a training run's folder."""
+    experts, vae = load_named(name)
+    return (pair_experts(*experts) if len(experts) > 1 else experts[0]), vae
 
 
 def make_plan(model: Any, shot: Shot) -> Plan:
@@ -68,16 +67,20 @@ def make_plan(model: Any, shot: Shot) -> Plan:
 def condition(
     model: Any, vae: Any, clip: Any, shot: Shot, prompt: str, plan: Plan
 ) -> Iterator[Conditioned]:
-    """MC-MoE's inputs and an empty latent, for each window of the plan."""
-    recipe = recipe_of(model)
-    recipe.check_vae(vae)
+    """What each expert reads and an empty latent, for each window of the plan."""
+    recipes = {recipe.family: recipe for recipe in _recipes(model)}
+    recipe_of(model).check_vae(vae)
     plan.check_fits(len(shot.frames), shot.size)
-    plan.check_grid(recipe.canvas)
-    text = recipe.embed_text(prompt, clip)
-    for window in plan.windows:
-        conditions = Conditions(*recipe.encode(shot, window, vae), *text)
-        latent = torch.zeros_like(conditions.reference)
-        yield Conditioned(to_conditioning(conditions, recipe.config.family), latent)
+    plan.check_grid(recipe_of(model).canvas)
+    if prompt.strip() and (deaf := [name for name, r in recipes.items() if not r.reads_prompt]):
+        log.warning(
+            "The prompt has no effect on %s, which takes only the mask. Leave the prompt empty.",
+            " or ".join(deaf),
+        )
+    streams = (recipe.inputs(shot, plan.windows, vae, clip, prompt) for recipe in recipes.values())
+    for inputs in zip(*streams, strict=True):
+        conditioning = to_conditioning(dict(zip(recipes, inputs, strict=True)))
+        yield Conditioned(conditioning, torch.zeros_like(inputs[0]["reference"]))
 
 
 def step_count(model: Any, sampling: Sampling) -> int:
@@ -88,20 +91,24 @@ def sample(
     model: Any, window: Conditioned, sampling: Sampling, on_step: Callable[..., None] | None = None
 ) -> Tensor:
     """The host's own sampling, so the stock KSampler at cfg 1 gives the same latent."""
-    for expert in experts_of(model):
-        role = recipe_of(expert).config.role
-        if sampling.guidance.mode == "ld_cfg" and not has_fusion(expert):
-            raise GenEraserError(
-                f"ld_cfg needs fusion weights, and this {role} has none: it has only been through "
-                "stage I. Set guidance to auto or mc_cfg, or load a stage II checkpoint."
-            )
+    _check_guidance(model, sampling.guidance)
+    recipe, steps = recipe_of(model), step_count(model, sampling)
+    noise = comfy.sample.prepare_noise(window.latent, sampling.seed)
+    own_schedule = sampling.scheduler == AUTO
+    sigmas = (
+        recipe.sigmas(model.get_model_object("model_sampling"), steps) if own_schedule else None
+    )
+    if sigmas is not None:
+        # The host scales the noise by the first sigma, and the authors' pipelines do not.
+        noise /= sigmas[0]
     latent: Tensor = comfy.sample.sample(
         with_guidance(model, sampling.guidance),
-        comfy.sample.prepare_noise(window.latent, sampling.seed),
-        steps=step_count(model, sampling),
+        noise,
+        steps=steps,
         cfg=1.0,
-        sampler_name=sampling.sampler,
-        scheduler=sampling.scheduler,
+        sampler_name=recipe.sampler if sampling.sampler == AUTO else sampling.sampler,
+        scheduler=recipe.scheduler if own_schedule else sampling.scheduler,
+        sigmas=sigmas,
         positive=window.conditioning,
         negative=window.conditioning,
         latent_image=window.latent,
@@ -120,3 +127,13 @@ def repaint(
     for window in condition(model, vae, clip, shot, prompt, plan):
         decoded = vae.decode(sample(model, window, sampling))
         yield list(rearrange(decoded, "b t h w c -> (b t) h w c").float().contiguous().numpy())
+
+
+def _recipes(model: Any) -> list[Recipe]:
+    return [recipe_of(expert) for expert in experts_of(model)]
+
+
+def _check_guidance(model: Any, guidance: Guidance) -> None:
+    modes = [recipe.resolve(guidance) for recipe in _recipes(model)]
+    if "mc_cfg" not in modes and guidance != Guidance(guidance.mode):
+        log.warning("mask_scale and text_scale have no effect: this run does not use MC-CFG.")

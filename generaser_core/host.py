@@ -27,7 +27,8 @@ def find_host() -> Path:
 
 def start_host() -> None:
     """Call before importing anything from `comfy`, which picks its device on import."""
-    sys.path.insert(0, str(find_host()))
+    host = find_host()
+    sys.path.insert(0, str(host))
     # A handler keeps the host's start-up notes about GPU kernels off a CPU user's terminal.
     quiet = logging.NullHandler()
     logging.getLogger().addHandler(quiet)
@@ -37,3 +38,7 @@ def start_host() -> None:
     import comfy.ops  # noqa: F401
 
     logging.getLogger().removeHandler(quiet)
+    if (extra := host / "extra_model_paths.yaml").is_file():
+        from utils.extra_config import load_extra_path_config
+
+        load_extra_path_config(str(extra))

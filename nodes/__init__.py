@@ -5,14 +5,20 @@ from comfy_api.latest import ComfyExtension, io
 from .composite import Composite
 from .conditioning import BipartiteTextNode, Conditioner
 from .loaders import Loader, NanoLoader
+from .notices import show_warnings_on_nodes
+from .removers import REMOVER_LOADERS
 from .sampling import ExpertSwitch, Sampler
 
 
 class GenEraserExtension(ComfyExtension):
+    async def on_load(self) -> None:
+        show_warnings_on_nodes()
+
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
             NanoLoader,
             Loader,
+            *REMOVER_LOADERS,
             BipartiteTextNode,
             Conditioner,
             ExpertSwitch,

@@ -58,10 +58,13 @@ class Conditioner(io.ComfyNode):
                     "mask", tooltip="White on the object alone: one for each frame, or one for all."
                 ),
                 io.String.Input(
-                    "prompt", default="", multiline=True, tooltip="From Bipartite Text, or empty."
+                    "prompt",
+                    default="",
+                    multiline=True,
+                    tooltip="From Bipartite Text, or empty. It has no effect on a public remover.",
                 ),
                 io.Clip.Input(
-                    "clip", optional=True, tooltip="umt5, for Wan models. nano needs none."
+                    "clip", optional=True, tooltip="umt5, for a GenEraser Wan checkpoint only."
                 ),
                 PlanSocket.Input(
                     "plan", optional=True, tooltip="Another Conditioner's windows, to use again."

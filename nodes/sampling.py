@@ -22,8 +22,13 @@ class ExpertSwitch(io.ComfyNode):
             category=CATEGORY,
             description="Both experts as one MODEL for any sampler. Add LoRAs before this node.",
             inputs=[
-                io.Model.Input("locator", tooltip="Runs at and above the boundary."),
-                io.Model.Input("preserver", tooltip="Runs below the boundary."),
+                io.Model.Input(
+                    "locator",
+                    tooltip="Runs at and above the boundary, and decides size, window and sigmas.",
+                ),
+                io.Model.Input(
+                    "preserver", tooltip="Runs below the boundary. Any model with the same VAE."
+                ),
                 io.Float.Input(
                     "boundary",
                     default=BOUNDARY,
@@ -56,7 +61,7 @@ class Sampler(io.ComfyNode):
             category=CATEGORY,
             description="Samples each window under GenEraser's guidance.",
             inputs=[
-                io.Model.Input("model", tooltip="From the Expert Switch."),
+                io.Model.Input("model", tooltip="From the Expert Switch or a remover's loader."),
                 io.Conditioning.Input("positive", tooltip="From the Conditioner."),
                 io.Latent.Input("latent", tooltip="From the Conditioner."),
                 io.Int.Input(
@@ -72,29 +77,30 @@ class Sampler(io.ComfyNode):
                     default=0,
                     min=0,
                     max=1000,
-                    tooltip="0 takes the model's own: 2 for nano.",
+                    tooltip="0 takes the model's own, such as 2 for nano and 20 for SVOR.",
                 ),
                 io.Combo.Input(
                     "guidance",
                     options=list(get_args(Mode)),
                     tooltip="auto: what the checkpoint was trained for. ld_cfg: learnt fusion. "
-                    "mc_cfg: the two scales. single: the full branch alone.",
+                    "mc_cfg: the two scales. single: one pass, unguided. A public remover takes "
+                    "auto or single.",
                 ),
                 _scale("mask_scale", Guidance.mask_scale, "MC-CFG only: omega_m of Eq. 1."),
                 _scale("text_scale", Guidance.text_scale, "MC-CFG only: omega_txt of Eq. 3."),
                 io.Combo.Input(
                     "sampler_name",
-                    options=KSampler.SAMPLERS,
+                    options=[erase.AUTO, *KSampler.SAMPLERS],
                     default=erase.Sampling.sampler,
                     advanced=True,
-                    tooltip="The solver.",
+                    tooltip="The solver. auto takes the model's own.",
                 ),
                 io.Combo.Input(
                     "scheduler",
-                    options=KSampler.SCHEDULERS,
+                    options=[erase.AUTO, *KSampler.SCHEDULERS],
                     default=erase.Sampling.scheduler,
                     advanced=True,
-                    tooltip="How the sigmas are spaced.",
+                    tooltip="How the sigmas are spaced. auto takes the model's own.",
                 ),
             ],
             outputs=[io.Latent.Output("latent", tooltip="For VAE Decode, then Composite.")],

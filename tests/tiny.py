@@ -50,7 +50,9 @@ def random_conditions(family="wan2.1"):
 
 def random_window(family="wan2.1"):
     conditions = random_conditions(family)
-    return erase.Conditioned(to_conditioning(conditions, family), 0 * conditions.reference)
+    return erase.Conditioned(
+        to_conditioning({family: conditions._asdict()}), 0 * conditions.reference
+    )
 
 
 @torch.inference_mode()

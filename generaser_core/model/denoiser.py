@@ -1,6 +1,6 @@
 """Runs the branches through the host's WanModel. Training and sampling both come through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
@@ -14,7 +14,8 @@ from .guidance import Guidance, mc_cfg
 
 TIMESTEPS = 1000
 Options = dict[str, Any]
-BlockPatch = Callable[[Options, Options], Options]
+Block = Callable[[Options], Options]
+BlockWrapper = Callable[[Block, Options], Options]
 
 
 class Parameterisation(Protocol):
@@ -53,44 +54,53 @@ class Denoiser:
 
     def output(self, x: Tensor, sigma: Tensor, seen: Conditions, **options: Any) -> Tensor:
         """One pass of the DiT."""
-        options = self.options | options
-        if x.device.type == "cpu":
-            options.setdefault("optimized_attention_override", _sdpa)
+        options = with_fast_attention(self.options | options, x.device)
         inputs = self.family.dit_input(x, sigma, seen)
         return self.dit(inputs, sigma * TIMESTEPS, seen.text, transformer_options=options)
 
     def fused_output(self, x: Tensor, sigma: Tensor, given: Conditions) -> Tensor:
         """Eq. 8: the three branches as one batch, fused in every block; the last is the result."""
         assert self.fusion is not None
-        replaced = self.options.get("patches_replace", {})
-        blocks = dict(replaced.get("dit", {}))
-        for index, fusion in enumerate(self.fusion):
-            slot = ("double_block", index)
-            blocks[slot] = partial(_fused_block, fusion, blocks.get(slot))
         output = self.output(
             torch.cat([x] * len(Branch)),
             torch.cat([sigma] * len(Branch)),
             batch_conditions([given.seen_by(branch) for branch in Branch]),
-            patches_replace=replaced | {"dit": blocks},
+            **wrap_blocks(self.options, (partial(_fused_block, fusion) for fusion in self.fusion)),
         )
         return output.chunk(len(Branch))[Branch.FULL]
 
 
-def _fused_block(
-    fusion: nn.Module, earlier: BlockPatch | None, args: Options, host: Options
-) -> Options:
-    """Eq. 4, a branch at a time to save memory. A block has one slot, so `earlier` is chained."""
+def _fused_block(fusion: nn.Module, block: Block, args: Options) -> Options:
+    """Eq. 4, a branch at a time to save memory."""
     outputs = []
     for branch in Branch:
         own = args | {key: args[key].chunk(len(Branch))[branch] for key in ("img", "txt", "vec")}
         if branch is not Branch.FULL:
             # Fusion never feeds these branches, so stage II has nothing to learn through them.
             own["img"] = own["img"].detach()
-        outputs.append((earlier(own, host) if earlier else host["original_block"](own))["img"])
+        outputs.append(block(own)["img"])
     text, mask, full = outputs
     return {"img": torch.cat([text, mask, fusion(text, mask, full)])}
 
 
+def wrap_blocks(options: Options, wrappers: Iterable[BlockWrapper]) -> Options:
+    """The option that puts a wrapper round each block, and round any patch already in its slot."""
+    replaced = options.get("patches_replace", {})
+    blocks = dict(replaced.get("dit", {}))
+    for index, wrapper in enumerate(wrappers):
+        slot = ("double_block", index)
+        blocks[slot] = partial(_wrapped_block, wrapper, blocks.get(slot))
+    return {"patches_replace": replaced | {"dit": blocks}}
+
+
+def _wrapped_block(wrapper: BlockWrapper, earlier: Any, args: Options, host: Options) -> Options:
+    return wrapper((lambda own: earlier(own, host)) if earlier else host["original_block"], args)
+
+
+def with_fast_attention(options: Options, device: torch.device) -> Options:
+    """On a CPU the host picks sub-quadratic attention, which is several times slower than SDPA."""
+    return {"optimized_attention_override": _sdpa} | options if device.type == "cpu" else options
+
+
 def _sdpa(_host_choice: Any, *args: Any, **kwargs: Any) -> Any:
-    """On a CPU the host picks sub-quadratic attention, which is several times slower."""
     return attention_pytorch(*args, **kwargs)

@@ -1,65 +1,83 @@
 """What a model family must say about itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-import torch
 from torch import Tensor
 
 from ..errors import GenEraserError
-from ..model.branches import Conditions
-from ..model.checkpoint import ExpertConfig
+from ..model.checkpoint import Role
+from ..model.guidance import Guidance, Mode
+from ..model.patch import Inputs, Step
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
 
 
 class Recipe(ABC):
-    """How footage and text become a DiT's inputs, and the schedule that suits it."""
+    """How footage and text become a DiT's inputs, and the guidance and schedule that suit it."""
 
+    family: str
+    # None for a model that was trained on every noise level, and so can be either expert.
+    role: Role | None = None
+    reads_prompt: ClassVar[bool]
     canvas: ClassVar[Canvas]
     steps: ClassVar[int]
     shift: ClassVar[float] = 5.0
+    sampler: ClassVar[str] = "euler"
+    scheduler: ClassVar[str] = "simple"
+    memory_factor: ClassVar[float] = 1.0
     # The host's model config class, and the WanModel arguments that the family fixes.
     host_config: ClassVar[Any]
     layout: ClassVar[dict[str, Any]]
     vae_name: ClassVar[str]
 
-    def __init__(self, config: ExpertConfig) -> None:
-        self.config = config
+    @abstractmethod
+    def inputs(
+        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
+    ) -> Iterator[Inputs]:
+        """What `predict` reads, for each window in turn."""
+
+    @abstractmethod
+    def resolve(self, guidance: Guidance) -> Mode:
+        """The guidance that will run, or an error if the model was not trained for it."""
+
+    @abstractmethod
+    def predict(self, step: Step) -> Tensor:
+        """The guided velocity."""
+
+    def sigmas(self, model_sampling: Any, steps: int) -> Tensor | None:
+        """The family's own schedule, where the host's `scheduler` does not give it."""
+        return None
+
+    def adapt(self, dit: Any) -> None:  # noqa: B027
+        """Gives a new WanModel the layers that the family's weights are for."""
 
     @property
-    def wan_arguments(self) -> dict[str, Any]:
-        return self.layout | dict(self.config.transformer)
+    def latent_format(self) -> Any:
+        return self.host_config.latent_format
 
-    @abstractmethod
-    def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
-        """The prompt and the empty text, at one length."""
+    def to_latent(self, video: Tensor, vae: Any) -> Tensor:
+        """From [t, h, w, 3] in 0..1 to the model's normalised space."""
+        latent: Tensor = self.latent_format().process_in(vae.encode(video).float())
+        return latent
 
-    @abstractmethod
-    def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """x_ref, m and x_m."""
-
-    def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
-        return torch.cat([x, conditions.reference, conditions.mask, conditions.masked], dim=1)
-
-    def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
-        return output
-
-    def own_vae(self) -> Any:
-        """The VAE, for a family that needs no file for it."""
-        raise GenEraserError(
-            f"A {self.config.family} model needs a VAE and a text encoder. Run it in ComfyUI, "
-            f"with {self.vae_name}."
-        )
+    def check_partner(self, other: "Recipe") -> None:
+        if self.latent_format is not other.latent_format:
+            raise GenEraserError(
+                f"The Locator ({self.family}) and the Preserver ({other.family}) do not share a "
+                "latent space, so one cannot finish what the other began. Use two models with the "
+                "same VAE."
+            )
 
     def check_vae(self, vae: Any) -> None:
-        latent = self.host_config.latent_format
+        latent = self.latent_format
         needed = (latent.latent_channels, latent.spacial_downscale_ratio, latent.latent_dimensions)
         found = (vae.latent_channels, vae.spacial_compression_encode(), vae.latent_dim)
         if found != needed:
             shape = "{} channels at 1/{} size in {} dimensions"
             raise GenEraserError(
-                f"Wrong VAE: this {self.config.family} model needs latents of "
+                f"Wrong VAE: this {self.family} model needs latents of "
                 f"{shape.format(*needed)}, and the VAE makes {shape.format(*found)}. "
                 f"Connect {self.vae_name}."
             )

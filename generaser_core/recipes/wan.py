@@ -1,5 +1,6 @@
 """The paper's models: GenEraser on Wan2.1 1.3B and on Wan2.2 5B."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import comfy.supported_models
@@ -12,52 +13,60 @@ from torch import Tensor
 from ..errors import GenEraserError
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
-from .base import Recipe
+from .expert import ExpertRecipe
 
 FRAMES_PER_LATENT = 4
 GREY = 0.5
 
 
-def fold_mask(mask: Tensor, downscale: int) -> Tensor:
-    """m: from 4n+1 frames to [1, 4, n+1, h, w], each frame a channel, so a fast object survives."""
-    small = F.avg_pool2d(mask, downscale)
+def fold_frames(maps: Tensor) -> Tensor:
+    """From 4n+1 frames to [1, 4, n+1, h, w], each frame a channel, so a fast object survives."""
     # The VAE gives frame 0 a latent frame to itself.
-    small = torch.cat([small[:1].expand(FRAMES_PER_LATENT - 1, -1, -1), small])
-    return rearrange(small, "(t c) h w -> 1 c t h w", c=FRAMES_PER_LATENT)
+    maps = torch.cat([maps[:1].expand(FRAMES_PER_LATENT - 1, -1, -1), maps])
+    return rearrange(maps, "(t c) h w -> 1 c t h w", c=FRAMES_PER_LATENT)
 
 
-def pad_frames(frames: Tensor) -> Tensor:
-    """Repeats the last frame up to 4n+1; the VAE would silently cut down to that."""
-    missing = (1 - len(frames)) % FRAMES_PER_LATENT
-    return torch.cat([frames, *[frames[-1:]] * missing])
+def fold_mask(mask: Tensor, downscale: int) -> Tensor:
+    """m: how much of each latent cell the object covers."""
+    return fold_frames(F.avg_pool2d(mask, downscale))
 
 
-class WanRecipe(Recipe):
+def window_tensors(shot: Shot, window: Window) -> tuple[Tensor, Tensor]:
+    """Video [t, h, w, 3] and mask [t, h, w], padded: the VAE would silently cut down to 4n+1."""
+    missing = window.padded_length - len(window.frames)
+    video, mask = (torch.from_numpy(np.stack(p + p[-1:] * missing)) for p in shot.crop(window))
+    return video, mask
+
+
+def blank(video: Tensor, mask: Tensor) -> Tensor:
+    return video.masked_fill(mask[..., None], GREY)
+
+
+def embed_umt5(clip: Any, texts: Sequence[str], width: int, length: int = 0) -> list[Tensor]:
+    """Padded with zeros to `length` tokens, or else to the longest."""
+    embedded = [clip.encode_from_tokens(clip.tokenize(text)) for text in texts]
+    if embedded[0].shape[-1] != width:
+        raise GenEraserError("Wrong text encoder. Use Load CLIP with umt5_xxl and the type wan.")
+    length = length or max(text.shape[1] for text in embedded)
+    return [F.pad(text, (0, 0, 0, length - text.shape[1])) for text in embedded]
+
+
+class WanRecipe(ExpertRecipe):
     steps = 40
 
     def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
         if clip is None:
             raise GenEraserError(
-                f"This {self.config.family} model reads text through umt5. Connect a CLIP: "
+                f"This {self.family} model reads text through umt5. Connect a CLIP: "
                 "Load CLIP with umt5_xxl and the type wan."
             )
-        texts = [clip.encode_from_tokens(clip.tokenize(text)) for text in (prompt, "")]
-        if texts[0].shape[-1] != self.config.transformer.text_dim:
-            raise GenEraserError(
-                "Wrong text encoder. Use Load CLIP with umt5_xxl and the type wan."
-            )
-        length = max(text.shape[1] for text in texts)
-        text, empty = (F.pad(text, (0, 0, 0, length - text.shape[1])) for text in texts)
+        text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
         return text, empty
 
     def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
-        video, mask = (pad_frames(torch.from_numpy(np.stack(part))) for part in shot.crop(window))
-        latent_format = self.host_config.latent_format()
-        reference, masked = (
-            latent_format.process_in(vae.encode(pixels).float())
-            for pixels in (video, video.masked_fill(mask[..., None], GREY))
-        )
-        return reference, fold_mask(mask.float(), latent_format.spacial_downscale_ratio), masked
+        video, mask = window_tensors(shot, window)
+        folded = fold_mask(mask.float(), self.latent_format.spacial_downscale_ratio)
+        return self.to_latent(video, vae), folded, self.to_latent(blank(video, mask), vae)
 
 
 class Wan21(WanRecipe):

@@ -99,5 +99,5 @@ def test_it_says_when_the_sigmas_never_cross_the_boundary(pair, caplog, boundary
 def test_swapped_or_unrelated_experts_are_refused(pair, expert):
     with pytest.raises(GenEraserError, match="locator input holds a preserver"):
         pair_experts(*reversed(pair))
-    with pytest.raises(GenEraserError, match="one training run"):
+    with pytest.raises(GenEraserError, match="do not share a latent space"):
         pair_experts(pair[0], expert("wan2.2", "preserver"))
