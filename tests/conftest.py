@@ -1,6 +1,7 @@
 """Every test runs on the real ComfyUI."""
 
 import asyncio
+import functools
 
 import pytest
 from hypothesis import settings
@@ -43,6 +44,34 @@ def checkpoint(tmp_path_factory):
         return path
 
     return write
+
+
+@pytest.fixture
+def model_folders(tmp_path, monkeypatch):
+    """Empty model folders in the place of the host's own."""
+    import folder_paths
+
+    for folder in ("diffusion_models", "loras", "vae", "text_encoders", "clip_vision"):
+        (tmp_path / folder).mkdir()
+        entry = [str(tmp_path / folder)], folder_paths.supported_pt_extensions
+        monkeypatch.setitem(folder_paths.folder_names_and_paths, folder, entry)
+    monkeypatch.setattr(folder_paths, "filename_list_cache", {})
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def remover_inputs(tmp_path_factory):
+    """What a tiny remover's `load` takes, by the remover's name."""
+    import published
+
+    return functools.cache(lambda name: published.load_inputs(name, tmp_path_factory.mktemp(name)))
+
+
+@pytest.fixture(scope="session")
+def remover(remover_inputs):
+    from generaser_core.recipes.catalogue import BY_NAME
+
+    return lambda name, **changes: BY_NAME[name].load(**remover_inputs(name) | changes)
 
 
 @pytest.fixture(scope="session")

@@ -20,12 +20,16 @@ CHANNELS = {"wan2.1": 16, "wan2.2": 48}
 
 
 def randomised(module, seed):
+    return random_like(module.state_dict(), seed)
+
+
+def random_like(weights, seed):
     generator = torch.Generator().manual_seed(seed)
     return {
         key: torch.randn(weight.shape, generator=generator) * weight[0].numel() ** -0.5
         if weight.ndim > 1
         else torch.randn(weight.shape, generator=generator) * 0.1 + key.endswith("weight")
-        for key, weight in module.state_dict().items()
+        for key, weight in weights.items()
     }
 
 
@@ -61,18 +65,25 @@ def run(model, mode="auto", family="wan2.1", scales=(), **sampling):
     return erase.sample(model, random_window(family), settings)
 
 
-def vae(family):
+def vae_weights(family):
     """The Wan2.2 VAE has one fixed, large width; the 48-channel TAEHV has the same grid."""
     narrow = {"dim": 8, "z_dim": 16, "temperal_downsample": [False, True, True]}
     network = WanVAE(**narrow) if family == "wan2.1" else TAEHV(latent_channels=48)
-    return comfy.sd.VAE(sd=randomised(network, seed=0))
+    return randomised(network, seed=0)
+
+
+def vae(family):
+    return comfy.sd.VAE(sd=vae_weights(family))
 
 
 class WordLengths:
     """In the place of umt5, which exists only at 11 GB: a token for each word, and an end."""
 
+    def __init__(self, width=TEXT_DIM):
+        self.width = width
+
     def tokenize(self, text):
         return [*map(len, text.split()), 1]
 
     def encode_from_tokens(self, tokens):
-        return torch.tensor(tokens, dtype=torch.float32)[None, :, None].expand(-1, -1, TEXT_DIM) / 8
+        return torch.tensor(tokens)[None, :, None].expand(-1, -1, self.width) / 8

@@ -54,7 +54,8 @@ class MiniMax(FineTune):
     dilation = 6
     steps = 12
     shift = 3.0
-    sampler = "uni_pc_bh2"
+    # This lands much nearer the authors' UniPC than the host's own UniPC does.
+    sampler = "dpmpp_2m"
 
     def adapt(self, dit: Any) -> None:
         dit.text_embedding = nn.Identity()
