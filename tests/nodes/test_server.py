@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from comfy_server import SAMPLE, WORKFLOW, serve
 
+from generaser_core.recipes.catalogue import BY_NAME
 from generaser_core.shot.read import read_clip, read_masks
 
 
@@ -63,3 +64,32 @@ def test_a_file_that_is_no_checkpoint_is_named_to_the_user(server):
     }
     with pytest.raises(RuntimeError, match=r"clip\.safetensors is not a GenEraser checkpoint"):
         server.run(prompt)
+
+
+def install(server, files):
+    """Empty files, which is enough for the host to offer them."""
+    for file in files:
+        (server.folder / "models" / file.folder).mkdir(parents=True, exist_ok=True)
+        (server.folder / "models" / file.folder / file.name).touch()
+
+
+@pytest.mark.parametrize(
+    ("name", "removers"),
+    [
+        *((f"erase_with_{name}", [name]) for name in BY_NAME),
+        ("experimental_svor_then_rose", ["svor", "rose"]),
+    ],
+)
+def test_a_removers_workflow_needs_just_the_files_that_it_links_to(server, name, removers):
+    workflow = json.loads(WORKFLOW.with_stem(name).read_text(encoding="utf-8"))
+    linked = [model for node in workflow["nodes"] for model in node["properties"].get("models", [])]
+    needed = [file for remover in removers for file in BY_NAME[remover].all_files().values()]
+    assert {(m["directory"], m["name"], m["url"]) for m in linked} == {
+        (file.folder, file.name, file.url) for file in needed
+    }
+    install(server, needed)
+    # The host validates every input and link before it queues, and then meets the empty files.
+    entry = server.wait(server.queue(server.to_prompt(workflow)))
+    kind, message = entry["status"]["messages"][-1]
+    assert kind == "execution_error"
+    assert message["node_type"].endswith("Loader")
