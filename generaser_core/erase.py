@@ -73,10 +73,7 @@ def condition(
     plan.check_fits(len(shot.frames), shot.size)
     plan.check_grid(recipe_of(model).canvas)
     if prompt.strip() and (deaf := [name for name, r in recipes.items() if not r.reads_prompt]):
-        log.warning(
-            "The prompt has no effect on %s, which takes only the mask. Leave the prompt empty.",
-            " or ".join(deaf),
-        )
+        log.warning("The prompt has no effect on %s: only the mask does.", " or ".join(deaf))
     streams = (recipe.inputs(shot, plan.windows, vae, clip, prompt) for recipe in recipes.values())
     for inputs in zip(*streams, strict=True):
         conditioning = to_conditioning(dict(zip(recipes, inputs, strict=True)))

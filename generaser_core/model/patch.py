@@ -2,6 +2,7 @@
 
 import logging
 import math
+import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
@@ -18,6 +19,7 @@ from .guidance import Guidance
 
 KEY = "generaser"
 GUIDANCE = "generaser_guidance"
+NEGATIVE = uuid.uuid4()
 
 # What one model reads for one window. "reference" is always there, in the latent's own shape.
 Inputs = dict[str, Tensor]
@@ -40,6 +42,11 @@ class Step(NamedTuple):
         """One pass of the DiT."""
         options = with_fast_attention(self.options, x.device)
         return self.dit(x, self.timestep, text, transformer_options=options, **arguments)
+
+    def as_negative(self) -> "Step":
+        """Labelled as the host labels CFG's second pass, so that a cache keeps the two apart."""
+        labels = {"cond_or_uncond": [1], "uuids": [NEGATIVE]}
+        return self._replace(options=self.options | labels)
 
 
 class Predictor(Protocol):

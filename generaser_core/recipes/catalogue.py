@@ -11,7 +11,7 @@ import folder_paths
 import torch
 
 from ..errors import GenEraserError
-from .files import WAN_VAE, ModelFile
+from .files import ModelFile
 from .loading import NANO, load_folder, recipe_of
 from .removers import REMOVERS
 from .removers.base import Remover
@@ -24,7 +24,7 @@ def describe_models() -> str:
     """The text of `generaser models`."""
     entries = ["nano: installed\n  Comes with the pack and runs on a CPU.\n  Licence: Apache-2.0"]
     for name, remover in BY_NAME.items():
-        files = _all_files(remover).values()
+        files = remover.all_files().values()
         state = "installed" if all(file.find() for file in files) else "not installed"
         head = f"{name}: {state}", f"  {remover.summary}", f"  Licence: {remover.terms()}"
         entries.append("\n".join([*head, *map(_describe_file, files)]))
@@ -41,12 +41,7 @@ def load_named(name: str) -> tuple[list[Any], Any]:
             f"There is no model {name}. Use nano, {', '.join(BY_NAME)} or a training run's folder."
         )
     experts = load_folder(folder)
-    recipe: Any = recipe_of(experts[0])
-    return experts, recipe.own_vae()
-
-
-def _all_files(remover: type[Remover]) -> dict[str, ModelFile]:
-    return remover.files | remover.parts | {"vae": WAN_VAE}
+    return experts, recipe_of(experts[0]).own_vae()
 
 
 def _describe_file(file: ModelFile) -> str:
@@ -58,7 +53,7 @@ def _describe_file(file: ModelFile) -> str:
 @torch.inference_mode()
 def _load_remover(remover: type[Remover]) -> tuple[list[Any], Any]:
     """Does what the remover's workflow does with the stock loaders."""
-    files = _all_files(remover)
+    files = remover.all_files()
     paths = {key: path for key, file in files.items() if (path := file.find())}
     if missing := [_describe_file(file) for key, file in files.items() if key not in paths]:
         advice = f"Download these, and save them by these names under {folder_paths.models_dir}:"

@@ -45,13 +45,6 @@ class ExpertRecipe(Recipe):
     def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
         return output
 
-    def own_vae(self) -> Any:
-        """The VAE, for a family that needs no file for it."""
-        raise GenEraserError(
-            f"A {self.family} model needs a VAE and a text encoder. Run it in ComfyUI, "
-            f"with {self.vae_name}."
-        )
-
     def inputs(
         self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
     ) -> Iterator[Inputs]:

@@ -16,7 +16,7 @@ from ...model.patch import Inputs, add_hooks
 from ...shot.plan import Window
 from ...shot.shot import Shot
 from ..base import Recipe
-from ..files import ModelFile
+from ..files import WAN_VAE, ModelFile
 from ..wan import Wan21, embed_umt5, window_tensors
 
 # Wan attends to the padding too, so the length of a text is part of its meaning.
@@ -54,6 +54,10 @@ class Remover(Recipe):
     @abstractmethod
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> Inputs:
         """From a window's video [t, h, w, 3] and its dilated mask [t, h, w]."""
+
+    @classmethod
+    def all_files(cls) -> dict[str, ModelFile]:
+        return cls.files | cls.parts | {"vae": WAN_VAE}
 
     @classmethod
     def terms(cls) -> str:

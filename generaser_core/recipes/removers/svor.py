@@ -85,4 +85,5 @@ class Svor(AddOn):
         guided = step.run(step.x, step.inputs["text"], **vace).float()
         if step.guidance.mode == "single":
             return guided
-        return extrapolate(step.run(step.x, step.inputs["negative"], **vace).float(), guided, CFG)
+        negative = step.as_negative().run(step.x, step.inputs["negative"], **vace).float()
+        return extrapolate(negative, guided, CFG)

@@ -58,7 +58,7 @@ def test_a_generaser_locator_pairs_with_a_public_preserver(remover, expert, capl
     model = pair_experts(locator, preserver)
     run(model, steps=4, window=conditioned(model, "a box", clip=tiny.WordLengths()))
     assert [tuple(p.x.shape[:2]) for p in high + low] == [(3, 52)] * 2 + [(1, 36)] * 2
-    assert "no effect on ROSE," in caplog.text
+    assert "no effect on ROSE:" in caplog.text
 
 
 def test_a_pair_needs_one_latent_space_and_conditioning_for_both(remover):

@@ -1,10 +1,13 @@
 import pytest
 import torch
+from comfy.patcher_extension import WrappersMP
+from comfy_extras.nodes_easycache import EasyCacheNode
 from published import MASK, VIDEO, diamonds, latent, passes_of, run, watch
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
 from generaser_core.errors import GenEraserError
+from generaser_core.model.patch import KEY
 from generaser_core.recipes.removers.svor import pack_mask
 
 
@@ -38,6 +41,22 @@ def test_svor_guides_at_6_from_the_negative_prompt(remover):
     assert positive.text.shape == negative.text.shape == (1, 512, 4096)
     assert (8 * positive.text[0, :10, 0]).tolist() == [6, 3, 6, 3, 4, 3, 7, 13, 1, 0]
     assert 8 * negative.text[0, 0, 0] == 137
+
+
+def test_svor_keeps_its_two_passes_apart_in_easycache(remover):
+    (model,) = EasyCacheNode.execute(remover("svor"), 1e9, 0.0, 1.0, False).result
+    outputs = []
+
+    def record(executor, *args, **kwargs):
+        outputs.append(executor(*args, **kwargs))
+        return outputs[-1]
+
+    # Under our own key, so that it comes between the guidance and the cache.
+    model.add_wrapper_with_key(WrappersMP.DIFFUSION_MODEL, KEY, record)
+    computed = watch(model)
+    run(model, steps=4)
+    assert len(computed) < len(outputs) == 8
+    assert not torch.allclose(*outputs[-2:])
 
 
 @pytest.mark.parametrize("layer", ["vace_blocks.0.before_proj", "time_projection.1", "head.head"])
