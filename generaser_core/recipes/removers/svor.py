@@ -82,7 +82,8 @@ class Svor(AddOn):
         context = torch.cat([step.inputs[name] for name in ("reference", "reactive", "mask")], 1)
         # The host takes a list of contexts, along the second axis.
         vace = {"vace_context": context[:, None], "vace_strength": [1.0]}
-        guided = step.run(step.x, step.inputs["text"], **vace).float()
+        # A copy, because the host's EasyCache writes its answer into the tensor that it is given.
+        guided = step.run(step.x.clone(), step.inputs["text"], **vace).float()
         if step.guidance.mode == "single":
             return guided
         negative = step.as_negative().run(step.x, step.inputs["negative"], **vace).float()

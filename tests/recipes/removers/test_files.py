@@ -107,7 +107,7 @@ def test_a_base_may_be_fp8_or_carry_a_lora(remover, name):
     ],
 )
 def test_a_full_size_skeleton_loads(tmp_path, name, parameters, patched):
-    """Meta tensors have keys and shapes, and no data. The counts are those of the authors' classes."""
+    """Meta tensors have keys and shapes only. The counts are those of the authors' classes."""
     inputs = {key: save(tmp_path / f"{key}.pt", keys(FULL)) for key, keys in FILES[name].items()}
     parts = {"clip": published.UMT5, "clip_vision": published.clip_vision()}
     with torch.device("meta"):
