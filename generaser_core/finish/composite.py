@@ -1,5 +1,6 @@
 """The finishing stage as a whole. Outside the matte the source passes through untouched."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..errors import GenEraserError
-from ..shot.images import Image, as_float, as_type, mix
+from ..shot.images import LEVEL, Image, as_float, as_type, at_most, mix, resize, size_of
 from ..shot.plan import Box, Plan
 from ..shot.shot import Shot
 from .fill import Filler

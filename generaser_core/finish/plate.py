@@ -58,9 +58,10 @@ def window_plates(
 
 def _choose(mask: Mask, *directions: Iterator[Image]) -> list[Image]:
     """The nearest views in which the object has moved on, since its effects will have too."""
-    moved, stayed = [], []
+    moved: list[Image] = []
+    stayed: list[Image] = []
     for views in directions:
-        found = []
+        found: list[Image] = []
         for view in views:
             hidden = np.count_nonzero(view[..., 3][mask] == 0)
             (stayed if hidden > STAYED * mask.sum() else found).append(view)

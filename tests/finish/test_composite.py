@@ -95,7 +95,7 @@ def test_any_clip_keeps_its_form_and_its_pixels_outside_the_matte(
     mask = np.zeros(size[::-1], bool)
     mask[(slice(1), slice(1)) if corner else (slice(5, 12), slice(5, None))] = True
     results = [cv2.resize(frame[..., :3].astype("f"), result_size) for frame in noise]
-    frames, mattes = finish(Shot(list(pictures), [mask]), [results])
+    frames, mattes = finish(Shot(list(pictures), [mask]), [results], Plan.whole(count, size))
     assert (frames.shape, frames.dtype) == (pictures.shape, pictures.dtype)
     assert np.isfinite(frames).all()
     assert (mattes[:, mask] == 1).all()
@@ -105,7 +105,11 @@ def test_any_clip_keeps_its_form_and_its_pixels_outside_the_matte(
 
 @pytest.mark.parametrize(
     ("results", "message"),
-    [([CLIP.clean[:9]], "9 frames for 17"), ([CLIP.clean] * 2, "Connect the plan")],
+    [
+        ([CLIP.clean[:9]], "9 frames for 17"),
+        ([CLIP.clean] * 2, "Connect the plan"),
+        ([[frame[20:, 40:] for frame in CLIP.clean]], "not show the same picture"),
+    ],
 )
 def test_a_result_that_does_not_fit_is_named(results, message):
     with pytest.raises(GenEraserError, match=message):

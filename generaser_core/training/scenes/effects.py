@@ -22,7 +22,8 @@ def overlay(rgba: Image) -> Layer:
     through = per_channel(1 - rgba[..., 3], colour)
 
     def layer(frame: Image) -> Image:
-        return cv2.add(frame * through, colour)
+        covered: Image = frame * through + colour
+        return covered
 
     return layer
 
