@@ -1,5 +1,6 @@
 """Runs the branches through the host's WanModel. Training and sampling both come through here."""
 
+import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,8 @@ from .branches import Branch, Conditions, batch_conditions
 from .guidance import Guidance, mc_cfg
 
 TIMESTEPS = 1000
+# The host's caches tell passes apart by these.
+BRANCH_IDS = {branch: uuid.uuid4() for branch in Branch}
 Options = dict[str, Any]
 Block = Callable[[Options], Options]
 BlockWrapper = Callable[[Block, Options], Options]
@@ -42,7 +45,8 @@ class Denoiser:
 
         def of_branch(branch: Branch) -> Tensor:
             seen = given.seen_by(branch)
-            return self.family.velocity(self.output(x, sigma, seen), x, sigma, seen)
+            output = self.output(x, sigma, seen, uuids=[BRANCH_IDS[branch]])
+            return self.family.velocity(output, x, sigma, seen)
 
         match guidance.resolve(self.fusion is not None):
             case "ld_cfg":

@@ -1,10 +1,13 @@
 import pytest
 import torch
+from comfy.patcher_extension import WrappersMP
+from comfy_extras.nodes_easycache import EasyCacheNode
 from tiny import random_window, run
 from torch.testing import assert_close
 
 from generaser_core.erase import pair_experts
 from generaser_core.errors import GenEraserError
+from generaser_core.model.patch import KEY
 
 
 def stock_sampler(node, model, **changes):
@@ -75,6 +78,20 @@ def test_another_packs_block_patch_runs_for_each_branch(expert):
     model.set_model_patch_replace(patch, "dit", "double_block", 1)
     assert torch.equal(run(model), expected)
     assert seen == [1] * 3 * 4
+
+
+def test_easycache_keeps_the_branches_of_mc_cfg_apart(expert):
+    (model,) = EasyCacheNode.execute(expert(fusion=None), 1e9, 0.0, 1.0, False).result
+    computed, outputs = count_blocks(model), []
+
+    def record(executor, *args, **kwargs):
+        outputs.append(executor(*args, **kwargs))
+        return outputs[-1]
+
+    model.add_wrapper_with_key(WrappersMP.DIFFUSION_MODEL, KEY, record)
+    run(model)
+    assert len(computed) < len(outputs) == 3 * 4
+    assert not torch.allclose(*outputs[-2:])
 
 
 def test_ld_cfg_without_fusion_weights_stops_before_sampling(expert):
