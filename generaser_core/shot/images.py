@@ -44,10 +44,10 @@ def resize(image: Image, size: Size) -> Image:
 
 def resize_mask(mask: Mask, size: Size) -> Mask:
     """Shrinking keeps every pixel that the mask touches, so that a thin limb survives."""
-    if size_of(mask) == size:
-        return mask
-    cover = resize(mask.view(np.uint8) * np.uint8(255), size)
-    return cover > (8 if cover.size < mask.size else 127)
+    shrunk = min(mask.shape[1], size[0]), min(mask.shape[0], size[1])
+    if shrunk != size_of(mask):
+        mask = resize(mask * np.uint16(65535), shrunk) > 0
+    return mask if shrunk == size else resize(mask * np.uint8(255), size) > 127
 
 
 def scaling(source: Size, target: Size) -> Matrix:
