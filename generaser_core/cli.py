@@ -85,13 +85,11 @@ def _erase(args: argparse.Namespace) -> None:
     from .shot.images import Image, as_type
     from .shot.read import read_clip, read_masks
     from .shot.shot import Shot
-    from .shot.write import check_outputs, check_sound, write_clip
+    from .shot.write import check_outputs, write_clip
 
     outputs = [path for path in (args.output, args.matte) if path]
     check_outputs(outputs, [path for path in (args.video, args.mask, args.protect) if path])
     clip = read_clip(args.video)
-    for output in outputs:
-        check_sound(clip, output)
     shot = Shot(clip.frames, read_masks(args.mask), args.protect and read_masks(args.protect))
 
     from .host import start_host

@@ -17,12 +17,15 @@ T = TypeVar("T")
 
 def to_frames(images: Tensor) -> list[Image]:
     """Views of an IMAGE, where it already is float32 on the CPU."""
+    if images.shape[-1] == 1:
+        images = images.expand(-1, -1, -1, 3).contiguous()
     return list(images.detach().cpu().float().numpy())
 
 
 def to_masks(mask: Tensor) -> list[Image]:
     """Nodes put out a MASK with two, three or four dimensions."""
-    return to_frames(mask.unsqueeze(0).flatten(0, -3))
+    mask = mask[..., 0] if mask.ndim == 4 and mask.shape[-1] == 1 else mask
+    return list(mask.detach().cpu().float().unsqueeze(0).flatten(0, -3).numpy())
 
 
 def with_progress(items: Iterable[T], total: int) -> Iterator[T]:

@@ -55,7 +55,7 @@ def test_every_frame_comes_out_in_order(tmp_path, count):
         ("missing.mp4 --mask mask -o out", "missing.mp4 does not exist"),
         ("notes.mp4 --mask mask -o out", "notes.mp4 cannot be read"),
         ("in --mask mask -o out --model huge", "no model huge"),
-        ("in --mask mask -o out --model in", "locator.safetensors"),
+        ("in --mask mask -o out --model in", "finished training run"),
     ],
 )
 def test_bad_input_gives_one_message_and_no_output(

@@ -78,6 +78,12 @@ def _check_results(plan: Plan, results: Sequence[Sequence[Image]]) -> None:
                 f"The result has {len(result)} frames for {count} frames of the source. If the "
                 "remover cut the clip, cut the source and the mask alike (Get Image from Batch)."
             )
+        for index, frame in zip(window.frames, result, strict=False):
+            if not np.isfinite(frame).all():
+                raise GenEraserError(
+                    f"The result has NaN or infinite values in frame {index}, as when half "
+                    "precision overflows. Run the remover or its VAE in bf16 or fp32."
+                )
 
 
 def _check_same_picture(shot: Shot, result: Sequence[Image]) -> None:
@@ -91,7 +97,10 @@ def _check_same_picture(shot: Shot, result: Sequence[Image]) -> None:
     if mask.all():
         return
     before, after = (image[~mask] - np.median(image[~mask], axis=0) for image in (source, painted))
-    if np.median(np.abs(after - before)) > 0.4 * np.median(np.abs(before)) + 4 * LEVEL:
+    contrast = np.median(np.abs(before))
+    # Erasing a lamp may dim everything.
+    after *= contrast / max(np.median(np.abs(after)), LEVEL)
+    if np.median(np.abs(after - before)) > 0.4 * contrast + 4 * LEVEL:
         raise GenEraserError(
             "The result does not show the same picture as the source. If it comes from a GenEraser "
             "Conditioner, connect that node's plan; another remover's result must not be cropped "

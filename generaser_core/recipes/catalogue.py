@@ -36,9 +36,10 @@ def load_named(name: str) -> tuple[list[Any], Any]:
     if name in BY_NAME:
         return _load_remover(BY_NAME[name])
     folder = NANO if name == "nano" else Path(name)
-    if not folder.is_dir():
+    if not (folder / "preserver.safetensors").is_file():
         raise GenEraserError(
-            f"There is no model {name}. Use nano, {', '.join(BY_NAME)} or a training run's folder."
+            f"There is no model {name}. Use nano, {', '.join(BY_NAME)} or the folder of a "
+            "finished training run."
         )
     experts = load_folder(folder)
     return experts, recipe_of(experts[0]).own_vae()

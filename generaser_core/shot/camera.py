@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from .images import (
+    LEVEL,
     Image,
     Mask,
     Matrix,
@@ -56,8 +57,14 @@ class Camera:
     def _track(self, index: int) -> Matrix | None:
         before, after = self.luma(index), self.luma(index + 1)
         objects = resize_mask(self._masks[index] | self._masks[index + 1], self.size)
-        step = _homography(before, after, ~grow(objects, 6))
-        return None if step is None else np.linalg.inv(self.shrink) @ step @ self.shrink
+        background = ~grow(objects, 6)
+        step = _homography(before, after, background)
+        if step is not None:
+            return np.linalg.inv(self.shrink) @ step @ self.shrink
+        # Too little to track: a plain wall if the frames look alike, and otherwise a cut.
+        first, second = (as_float(resize(self._frames[i], self.size)) for i in (index, index + 1))
+        alike = not objects.all() and np.abs(first - second)[~objects].mean() < 8 * LEVEL
+        return np.eye(3) if alike else None
 
 
 def _homography(before: Image, after: Image, background: Mask) -> Matrix | None:
@@ -66,9 +73,7 @@ def _homography(before: Image, after: Image, background: Mask) -> Matrix | None:
         matrix, agree = cv2.findHomography(start, end, cv2.USAC_DEFAULT, TOLERANCE)
         if matrix is not None and agree.sum() >= 12 and 0.6 < np.linalg.det(matrix[:2, :2]) < 1.6:
             return matrix
-    # Too little to track: a plain wall if the frames look alike, and otherwise a cut.
-    alike = cv2.mean(cv2.absdiff(before, after), background.view(np.uint8))[0] < 8
-    return np.eye(3) if alike else None
+    return None
 
 
 def _matches(before: Image, after: Image, background: Mask) -> tuple[Matrix, Matrix]:

@@ -26,8 +26,8 @@ def check_object(masks: Sequence[Mask]) -> None:
     if cover == 0:
         raise GenEraserError(
             "The mask is empty, so there is nothing to erase. Paint the object white on black. "
-            "(Load Image gives an empty MASK for a picture without alpha: take its IMAGE through "
-            "Convert Image to Mask.)"
+            "(In ComfyUI, Load Image gives an empty MASK for a picture without alpha: take its "
+            "IMAGE through Convert Image to Mask.)"
         )
     if cover > INVERTED:
         raise GenEraserError(

@@ -95,11 +95,16 @@ class Plan:
             )
 
     def check_grid(self, canvas: Canvas) -> None:
-        if any(side % canvas.grid for window in self.windows for side in window.size):
-            raise GenEraserError(
-                f"The plan was made for another model: this one needs sizes in multiples of "
-                f"{canvas.grid}. Disconnect the plan input."
+        for window in self.windows:
+            off_grid = any(side % canvas.grid for side in window.size)
+            too_large = (
+                math.prod(window.size) > 3 * canvas.area or len(window.frames) > canvas.frames
             )
+            if off_grid or too_large or window.frame_step % canvas.frame_step:
+                raise GenEraserError(
+                    "The plan was made for another model, and its windows do not suit this one. "
+                    "Disconnect the plan input."
+                )
 
 
 def plan_shot(masks: Sequence[Mask], canvas: Canvas) -> Plan:

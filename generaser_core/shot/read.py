@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
+import cv2
 import numpy as np
 import psutil
 from av.container import InputContainer
@@ -18,8 +21,9 @@ from .images import Image, as_float, size_of
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
 # The default conversion darkens luma by a level on each trip.
 ACCURATE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
-# Masks, mattes and working copies need the rest.
-MEMORY_SHARE = 0.4
+MEMORY_SHARE = 0.75
+# In seconds: containers state their length only roughly.
+LENGTH_SLACK = 0.25
 
 
 @dataclass
@@ -29,6 +33,8 @@ class Clip:
     frames: list[Image]
     video: Path | None = None
     timestamps: list[int | None] = field(default_factory=list)
+    clock: Fraction | None = None
+    last_duration: int = 0
 
 
 def read_clip(path: Path) -> Clip:
@@ -36,6 +42,11 @@ def read_clip(path: Path) -> Clip:
     for frame in _decode(path):
         clip.frames.append(_pixels(frame))
         clip.timestamps.append(frame.pts)
+        clip.clock, clip.last_duration = frame.time_base, frame.duration
+    if any(frame.shape[2] == 4 for frame in clip.frames):
+        clip.frames = [
+            f if f.shape[2] == 4 else cv2.cvtColor(f, cv2.COLOR_RGB2RGBA) for f in clip.frames
+        ]
     if len({(frame.shape, frame.dtype) for frame in clip.frames}) > 1:
         sizes = ", ".join(sorted({_describe(frame) for frame in clip.frames}))
         raise GenEraserError(f"The frames of {path} differ ({sizes}). Save them all alike.")
@@ -55,13 +66,12 @@ def read_masks(path: Path) -> list[Image]:
 @contextmanager
 def open_media(path: Path) -> Iterator[InputContainer]:
     """Through an open file, because FFmpeg reads patterns and protocols into a name."""
-    with path.open("rb") as file, av.open(file, "r") as container:
+    with path.open("rb") as file, av.open(file, "r", metadata_errors="replace") as container:
         yield container
 
 
 def _describe(frame: Image) -> str:
-    channels = "RGBA" if frame.shape[2] == 4 else "RGB"
-    return "{}x{} ".format(*size_of(frame)) + f"{8 * frame.itemsize}-bit {channels}"
+    return "{}x{} ".format(*size_of(frame)) + f"in {8 * frame.itemsize} bits"
 
 
 def _is_stills(path: Path) -> bool:
@@ -78,7 +88,7 @@ def _decode(path: Path) -> Iterator[av.VideoFrame]:
         except av.FFmpegError as error:
             raise GenEraserError(
                 f"{file} cannot be read as a video or an image ({error.strerror}). "
-                "If it was cut short, copy or export it again."
+                "If it was cut short, copy it again; otherwise export it as H.264 or PNG."
             ) from error
 
 
@@ -97,22 +107,44 @@ def _decode_file(file: Path, files: int) -> Iterator[av.VideoFrame]:
         stream = container.streams.video[0]
         seconds = (container.duration or 0) / av.time_base
         expected = stream.frames or round(seconds * (stream.average_rate or 0)) or 1
-        packets = frames = 0
-        for packet in container.demux(stream):
-            packets += packet.size > 0
-            for frame in packet.decode():
-                frames += 1
-                _check_memory(file, frame, files * max(expected, frames))
-                yield frame
-        if packets < stream.frames or not frames:
+        decoder = _decoder(stream)
+        # An MP4 lists its packets, and a Matroska file states its length.
+        unread, end, damaged, frames = len(stream.index_entries), 0.0, False, 0
+        for packet in container.demux():
+            if packet.size:
+                end = max(
+                    end, float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
+                )
+            if packet.stream.index == stream.index:
+                if packet.size:
+                    unread, damaged = unread - 1, packet.is_corrupt
+                for frame in decoder.decode(packet):
+                    frames += 1
+                    frame.time_base = packet.time_base
+                    _check_memory(file, frame, files * max(expected, frames))
+                    yield frame
+        ends_early = "matroska" in container.format.name and end < seconds - LENGTH_SLACK
+        if unread > 0 or damaged or ends_early or not frames:
             raise GenEraserError(
                 f"{file} is cut short: only {frames} of its {expected} frames can be read. "
                 "Copy or export it again."
             )
 
 
+def _decoder(stream: av.VideoStream) -> Any:
+    """FFmpeg's own decoders ignore a WebM's transparency."""
+    if stream.codec_context is None:
+        raise GenEraserError("The video is in an unknown codec. Export it as H.264 or PNG.")
+    library = {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(stream.codec_context.name)
+    if library and "alpha_mode" in map(str.lower, stream.metadata):
+        return av.CodecContext.create(library, "r")
+    return stream.codec_context
+
+
 def _check_memory(file: Path, frame: av.VideoFrame, count: int) -> None:
-    needed = count * frame.width * frame.height * (6 if _is_deep(frame) else 3)
+    # A transparent frame is held with and without its alpha. Masks and mattes take three bytes.
+    per_pixel = (7 if _has_alpha(frame) else 3) * (2 if _is_deep(frame) else 1) + 3
+    needed = count * frame.width * frame.height * per_pixel
     limit = MEMORY_SHARE * psutil.virtual_memory().total
     if needed > limit:
         raise GenEraserError(
@@ -125,8 +157,19 @@ def _is_deep(frame: av.VideoFrame) -> bool:
     return frame.format.components[0].bits > 8
 
 
+def _has_alpha(frame: av.VideoFrame) -> bool:
+    if frame.format.has_palette:
+        return bool((frame.to_ndarray(format="rgba")[..., 3] < 255).any())
+    return any(component.is_alpha for component in frame.format.components)
+
+
 def _pixels(frame: av.VideoFrame) -> Image:
-    alpha = any(component.is_alpha for component in frame.format.components)
-    layout = (("rgb24", "rgba"), ("rgb48le", "rgba64le"))[_is_deep(frame)][alpha]
+    layout = (("rgb24", "rgba"), ("rgb48le", "rgba64le"))[_is_deep(frame)][_has_alpha(frame)]
     pixels = frame.to_ndarray(format=layout, interpolation=ACCURATE)
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+    if display := frame.side_data.get("DISPLAYMATRIX"):
+        # It moves (x, y) to (ax + cy, bx + dy): quarter turns, and the mirroring of a selfie.
+        a, b, _, c, d = np.frombuffer(bytes(display), np.int32)[:5]
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return np.ascontiguousarray(pixels)

@@ -116,6 +116,13 @@ def test_a_result_that_does_not_fit_is_named(results, message):
         finish(Shot(CLIP.source, CLIP.masks), results)
 
 
+def test_a_nan_in_the_result_is_named_before_it_spreads():
+    result = repainted(CLIP.clean)
+    result[5][0, 0, 0] = np.nan
+    with pytest.raises(GenEraserError, match="NaN or infinite values in frame 5"):
+        finish(Shot(CLIP.source, CLIP.masks), [result])
+
+
 def test_the_plate_is_the_median_of_the_views_that_are_not_masked():
     clear, hidden = np.zeros((2, 8, 8), bool)
     hidden[:] = True

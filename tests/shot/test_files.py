@@ -4,11 +4,12 @@ import av
 import cv2
 import numpy as np
 import pytest
+from PIL import ExifTags, Image, ImageOps
 
 from generaser_core.errors import GenEraserError
 from generaser_core.shot import read
 from generaser_core.shot.read import Clip, read_clip, read_masks
-from generaser_core.shot.write import check_outputs, check_sound, write_clip
+from generaser_core.shot.write import check_outputs, write_clip
 
 COLOUR = (200, 60, 40)
 TIMESTAMPS = [0, 1001, 2002, 4004, 5005, 7007]
@@ -107,11 +108,23 @@ def test_a_clip_beyond_the_memory_limit_is_refused(tmp_path, monkeypatch):
         read_clip(film(tmp_path / "in.mp4"))
 
 
-def test_sound_that_the_container_cannot_hold_is_found_early(tmp_path):
-    clip = read_clip(film(tmp_path / "in.mkv", sound="pcm_u8"))
-    check_sound(clip, tmp_path / "out.mkv")
-    with pytest.raises(GenEraserError, match=r"End the name in \.mkv"):
-        check_sound(clip, tmp_path / "out.mp4")
+@pytest.mark.parametrize(("sound", "name"), [("pcm_u8", "out.mp4"), ("flac", "out.mov")])
+def test_sound_that_the_container_cannot_hold_is_encoded(tmp_path, sound, name):
+    clip = read_clip(film(tmp_path / "in.mkv", sound=sound))
+    write_clip(tmp_path / name, clip.frames, clip)
+    with av.open(str(tmp_path / name)) as file:
+        samples = np.hstack([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
+    assert np.corrcoef(samples[1000:14000], np.sin(np.arange(1000, 14000) / 9))[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_exif_orientation_is_read_as_it_is_shown(tmp_path, orientation):
+    picture = Image.fromarray(np.uint8([[0, 80], [160, 240]]).repeat(16, 0).repeat(24, 1))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    picture.save(tmp_path / "in.jpg", exif=exif)
+    shown = ImageOps.exif_transpose(Image.open(tmp_path / "in.jpg"))
+    assert read_clip(tmp_path / "in.jpg").frames[0][..., 0] == pytest.approx(np.array(shown), abs=3)
 
 
 @pytest.mark.parametrize("name", ["out.mp4", "out"])
@@ -134,6 +147,8 @@ def test_a_failure_leaves_nothing_behind(tmp_path, name):
         (["."], "already exists"),
         (["a.gif"], "End the name in"),
         (["a.mp4", "a.mp4"], "its own name"),
+        (["a/b.mp4", "a"], "its own name"),
+        (["in.mp4/b.mp4"], "another place"),
     ],
 )
 def test_outputs_that_would_lose_data_are_refused(tmp_path, outputs, message):

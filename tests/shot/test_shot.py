@@ -58,6 +58,13 @@ def test_a_near_surface_is_followed_at_its_own_speed():
     assert follow(shot, 200, 200)[-1] == pytest.approx((182, 200), abs=1.5)
 
 
+def test_a_cut_between_plain_walls_of_one_brightness_is_found():
+    red, green = (
+        np.full((112, 192, 3), colour, np.uint8) for colour in ((200, 50, 50), (50, 126, 50))
+    )
+    assert len(follow(Shot([red] * 3 + [green] * 3, CLIP.masks), 60, 50)) == 2
+
+
 def test_nothing_is_followed_across_a_cut():
     frames = CLIP.source[:3] + [255 - frame[::-1] for frame in CLIP.source[3:]]
     assert len(follow(Shot(frames, CLIP.masks), 60, 50)) == 2

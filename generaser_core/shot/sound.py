@@ -1,0 +1,73 @@
+"""Carries a video's sound into a new file."""
+
+import logging
+from collections.abc import Iterator
+from fractions import Fraction
+from io import BytesIO
+from typing import Any
+
+import av
+from av.container import InputContainer, OutputContainer
+
+log = logging.getLogger(__name__)
+
+
+class Sound:
+    """Each track is copied, or encoded as AAC if the container does not take its codec."""
+
+    def __init__(self, source: InputContainer, output: OutputContainer) -> None:
+        self._output = output
+        self._tracks: dict[int, tuple[av.AudioStream, bool]] = {}
+        for track in source.streams.audio:
+            if track.codec_context is None:
+                log.warning("Sound track %d is in an unknown codec and is left out.", track.index)
+                continue
+            copied = _can_copy(track, output.format.name)
+            if copied:
+                new = output.add_stream_from_template(track)
+            else:
+                new = output.add_stream("aac", 48000, layout=f"{track.channels}c")
+                new.bit_rate = 128_000 * track.channels
+            new.metadata.update(track.metadata)
+            new.disposition = track.disposition
+            self._tracks[track.index] = new, copied
+        self._packets = self._read(source)
+
+    def write_until(self, time: Fraction | float) -> None:
+        """In step with the picture, so that the file plays as it downloads."""
+        for packet in self._packets:
+            start, end = _span(packet)
+            # Matroska cannot hide sound that an edit has trimmed off the start.
+            if end > 0 or self._output.format.name != "matroska":
+                self._output.mux(packet)
+            if start >= time:
+                return
+
+    def _read(self, source: InputContainer) -> Iterator[Any]:
+        tracks = [source.streams[index] for index in self._tracks]
+        for packet in source.demux(*tracks) if tracks else ():
+            new, copied = self._tracks[packet.stream.index]
+            if not copied:
+                for frame in packet.decode():
+                    assert isinstance(frame, av.AudioFrame)
+                    yield from new.encode(frame)
+            elif packet.size:
+                packet.stream = new
+                yield packet
+        for new, copied in self._tracks.values():
+            yield from () if copied else new.encode()
+
+
+def _span(packet: Any) -> tuple[Fraction, Fraction]:
+    start = (packet.pts or 0) * packet.time_base
+    return start, start + (packet.duration or 1) * packet.time_base
+
+
+def _can_copy(track: av.AudioStream, container: str) -> bool:
+    try:
+        with av.open(BytesIO(), "w", format=container) as trial:
+            trial.add_stream_from_template(track)
+            trial.start_encoding()
+    except (ValueError, av.FFmpegError):
+        return False
+    return True
