@@ -23,7 +23,8 @@ class Stage(Strict):
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
-    imperfect: Share
+    imperfect: Share = 0
+    sunlit: Share = 0
 
 
 class TrainingConfig(Strict):
@@ -37,6 +38,7 @@ class TrainingConfig(Strict):
     text_dropout: Share = 0.1
     save_every: PositiveInt = 200
     network: Network
+    base: Stage
     locator: Stage
     preserver: Stage
     fusion: Stage

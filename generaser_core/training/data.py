@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +18,7 @@ from ..recipes.nano import Nano, mask_latent, pixel_latent
 from ..shot.images import Image, Matrix, Size, as_type, grow, size_of
 from ..shot.plan import Box
 from ..text.bipartite import BipartiteText
+from .config import Stage
 from .scenes import flaws
 from .scenes.backdrop import PhotoBackdrop
 from .scenes.chance import pick
@@ -43,18 +45,10 @@ def batch_examples(examples: Sequence[Example]) -> Example:
 
 
 class SyntheticPairs:
-    """`imperfect` is the share of scenes whose clean clip is like a second take."""
-
     def __init__(
-        self,
-        recipe: Nano,
-        photos: Sequence[Image],
-        batch: int,
-        imperfect: float,
-        seed: Sequence[int],
+        self, recipe: Nano, photos: Sequence[Image], stage: Stage, seed: Sequence[int]
     ) -> None:
-        self.recipe, self.photos = recipe, photos
-        self.batch, self.imperfect, self.seed = batch, imperfect, seed
+        self.recipe, self.photos, self.stage, self.seed = recipe, photos, stage, seed
         self._group = lru_cache(GROUPS_IN_TURN)(self._render_group)
 
     def __getitem__(self, index: int) -> list[Example]:
@@ -66,18 +60,20 @@ class SyntheticPairs:
     def _render_group(self, number: int) -> list[list[Example]]:
         rng = np.random.default_rng([*self.seed, number])
         size = self.recipe.canvas.fit(pick(rng, ASPECTS))
-        scenes = [self._examples(child, size) for child in rng.spawn(self.batch)]
+        scenes = [self._examples(child, size) for child in rng.spawn(self.stage.batch)]
         if rng.random() < CLOSE_UP_SHARE:
             return [[_close_up(rng, example) for example in examples] for examples in scenes]
         return scenes
 
     def _examples(self, rng: Generator, size: Size) -> list[Example]:
-        scene = random_scene(rng, PhotoBackdrop(rng, self.photos, size), self.photos)
+        sunlit = self.stage.sunlit > 0 and rng.random() < self.stage.sunlit
+        scene = random_scene(rng, PhotoBackdrop(rng, self.photos, size), self.photos, sunlit)
         segment, record = flaws.rough_masks(rng), flaws.sensor(rng)
-        drift, imperfect = flaws.tracking_drift(rng, size), rng.random() < self.imperfect
+        drift, imperfect = flaws.tracking_drift(rng, size), rng.random() < self.stage.imperfect
         times = rng.permutation(np.linspace(-16, 16, FRAMES_PER_SCENE) * rng.uniform(0.6, 1.1))
         frames = [scene.render(time) for time in times.tolist()]
-        pairs = [record(frame.source, frame.clean) for frame in frames]
+        gains = map(flaws.auto_exposure(rng, size), times.tolist()) if sunlit else repeat(1)
+        pairs = [record(f.source * g, f.clean * g) for f, g in zip(frames, gains, strict=False)]
         masks = [segment(frame.cover) for frame in frames]
         cameras = [scene.backdrop.camera(time) for time in times]
         pixels = [
@@ -97,7 +93,9 @@ class SyntheticPairs:
             plate = median_plate(source, masks[i], views)
             changed = (np.abs(source - clean) > AFFECTED).view(np.uint8)
             affected = grow((changed[..., 0] | changed[..., 1] | changed[..., 2]) > 0, 1) | masks[i]
-            text = self.recipe.embed_text(_partial_text(rng, scene.text).prompt, None)
+            unsaid = sunlit and rng.random() < 0.2
+            prompt = "" if unsaid else _partial_text(rng, scene.text).prompt
+            text = self.recipe.embed_text(prompt, None)
             video = pixel_latent([source]), mask_latent([masks[i]]), pixel_latent([plate])
             target = flaws.second_take(rng, clean) if imperfect else clean
             examples.append(

@@ -47,8 +47,9 @@ class Job:
 def train(config: TrainingConfig) -> None:
     """Runs whatever is left to do; started again after a crash, it carries on."""
     jobs = [
-        Job("locator-stage1", "locator", config.locator, None),
-        # The paper's experts share a pretrained Wan. nano has none, so the Locator stands in.
+        # The paper's experts start from a pretrained Wan. nano has to make its own.
+        Job("base", "locator", config.base, None),
+        Job("locator-stage1", "locator", config.locator, "base"),
         Job("preserver-stage1", "preserver", config.preserver, "locator-stage1"),
         Job("locator", "locator", config.fusion, "locator-stage1", fusion=True),
         Job("preserver", "preserver", config.fusion, "preserver-stage1", fusion=True),
@@ -86,7 +87,7 @@ class Run:
             )
         )
         photos = load_photos(config.photos)
-        self.data = SyntheticPairs(self.recipe, photos, job.stage.batch, job.stage.imperfect, seed)
+        self.data = SyntheticPairs(self.recipe, photos, job.stage, seed)
         self.accelerator = Accelerator()
         self.dit = self._starting_model()
         optimisers = make_optimisers(self.dit, job.stage.learning_rate)

@@ -16,13 +16,13 @@ from generaser_core.shot.read import read_clip, read_masks
 from generaser_core.training.config import read_config
 from generaser_core.training.trainer import Run, draw_sigmas, train
 
-STAGE = "steps = 4\nbatch = 2\nlearning_rate = 1e-2\nimperfect = 0.5\n"
+STAGE = "steps = 4\nbatch = 2\nlearning_rate = 1e-2\nimperfect = 0.5\nsunlit = 0.5\n"
 CONFIG = f"""
 output = "run"
 photos = "photos"
 save_every = 2
 network = {{ dim = 24, ffn_dim = 24, num_heads = 2, num_layers = 1 }}
-[locator]\n{STAGE}[preserver]\n{STAGE}[fusion]\n{STAGE}"""
+[base]\n{STAGE}[locator]\n{STAGE}[preserver]\n{STAGE}[fusion]\n{STAGE}"""
 
 
 @pytest.fixture(scope="module")

@@ -20,16 +20,12 @@ Effect = Callable[[Pose, Matrix, float], Layer]
 def overlay(rgba: Image) -> Layer:
     colour = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
     through = per_channel(1 - rgba[..., 3], colour)
-
-    def layer(frame: Image) -> Image:
-        covered: Image = frame * through + colour
-        return covered
-
-    return layer
+    return lambda frame: frame * through + colour
 
 
 def _tinted(amount: Image, colour: Matrix) -> Image:
-    return cv2.merge([amount * channel for channel in colour.tolist()])
+    tinted: Image = cv2.merge([amount * channel for channel in colour.tolist()])
+    return tinted
 
 
 def _offsets(size: Size, centre: Matrix) -> tuple[Image, Image]:
@@ -64,6 +60,35 @@ def shadow(rng: Generator, size: Size) -> Effect:
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
         cover = blur(pose.project(shape, offset)[..., 3], softness * pose.height)
         light = 1 - _tinted(cover, darkness)
+        return lambda frame: frame * light
+
+    return effect
+
+
+def sun_shadow(rng: Generator, size: Size) -> Effect:
+    """Outdoors a shadow is full and hard, tinted by sky or ground, and may climb a wall."""
+    shear, depth = rng.normal(0, 1), sign(rng) * rng.uniform(0.15, 0.8)
+    ground = np.array([[rng.uniform(0.9, 1.5), shear], [rng.normal(0, 0.15), depth]])
+    long = np.array([[0.5, sign(rng) * rng.uniform(1.2, 3.2)], [rng.normal(0, 0.1), depth / 5]])
+    wall = np.array([[rng.uniform(0.4, 1), shear / 6], [0, sign(rng) * rng.uniform(0.5, 1)]])
+    # The foot of the wall: where the shadow's upright part starts, below the actor or beside it.
+    foot = rng.normal((0, 0.45), (0.35, 0.25))
+    on_wall = wall, foot + np.array([0, min(wall[1, 1], 0)])
+    still = np.zeros(2)
+    parts = pick(rng, [
+        *[[(ground, still)]] * 4,
+        *[[(long, still)]] * 2,
+        [(ground, foot / 1.5)],
+        [on_wall],
+        *[[on_wall, (ground * [[1, 0.6], [1, 0.3]], foot)]] * 2,
+    ])  # fmt: skip
+    sky = rng.uniform(-0.22, 0.35) * np.array([0.7, 0.2, -1]) + rng.normal(0, 0.04, 3)
+    darkness = (rng.uniform(0.25, 0.7) * (1 + sky)).clip(max=0.9)
+    softness, fullness = log_uniform(rng, 0.008, 0.03), rng.uniform(1, 2.5)
+
+    def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
+        cover = np.maximum.reduce([pose.project(shape, at.tolist())[..., 3] for shape, at in parts])
+        light = 1 - _tinted((fullness * blur(cover, softness * pose.height)).clip(max=1), darkness)
         return lambda frame: frame * light
 
     return effect

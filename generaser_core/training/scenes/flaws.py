@@ -1,5 +1,6 @@
 """What real footage, real masks and real paired takes get wrong."""
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -41,6 +42,16 @@ def sensor(rng: Generator) -> Callable[[Image, Image], tuple[Image, Image]]:
         return (blur(source, sigma) + grain).clip(0, 1), (blur(clean, sigma) + grain).clip(0, 1)
 
     return record
+
+
+def auto_exposure(rng: Generator, size: Size) -> Callable[[float], Image]:
+    """A gain for each moment: dark corners, and a generous exposure that drifts unevenly."""
+    y, x = np.indices(size[::-1], dtype=np.float32)
+    corners = 1 - rng.uniform(0, 0.5) * ((x / size[0] - 0.5) ** 2 + (y / size[1] - 0.5) ** 2)
+    corners *= rng.uniform(0.9, 1.7)
+    drift = rng.normal(0, 0.02) + rng.uniform(0, 0.02) * smooth_noise(rng, size, (2, 1))
+    rate, phase = rng.uniform(0.05, 0.3), rng.uniform(0, math.tau)
+    return lambda time: np.dstack([corners * (1 + drift * math.sin(rate * time + phase))] * 3)
 
 
 def second_take(rng: Generator, clean: Image) -> Image:

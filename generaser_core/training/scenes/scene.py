@@ -12,7 +12,7 @@ from ...text.bipartite import BipartiteText
 from .actor import COLOURS, Actor, random_actor
 from .backdrop import Backdrop
 from .chance import log_uniform, pick, sign
-from .effects import EFFECTS, Effect, Layer, overlay
+from .effects import EFFECTS, Effect, Layer, overlay, sun_shadow
 
 # Each entry starts with a word that scenes are described in; users may say any of the rest.
 VOCABULARY = (
@@ -96,16 +96,21 @@ class Scene:
         return speed
 
 
-def random_scene(rng: Generator, backdrop: Backdrop, photos: Sequence[Image]) -> Scene:
+def random_scene(
+    rng: Generator, backdrop: Backdrop, photos: Sequence[Image], sunlit: bool = False
+) -> Scene:
+    """A `sunlit` one has a larger target, whose one effect is the sun's shadow."""
     size = backdrop.size
     width = size[0] / size[1]
-    height = log_uniform(rng, 0.17, 0.7) * min(width, 1) ** 0.5
+    height = log_uniform(rng, 0.25 if sunlit else 0.17, 0.7) * min(width, 1) ** 0.5
     place = np.array([rng.uniform(0.25, 0.75) * width, rng.uniform(0.75 * height + 0.15, 0.92)])
     effects = _random_effects(rng, backdrop, pick(rng, (0, *[1] * 11, 2, 2, 2)))
+    if sunlit:
+        effects = {"shadow": sun_shadow(rng, size)}
     target = random_actor(rng, photos, size, height, place)
 
     bystanders = []
-    for _ in range(pick(rng, (0, 1, 1, 1, 2, 2, 3))):
+    for _ in range(pick(rng, (0, 0, 1, 1, 2) if sunlit else (0, 1, 1, 1, 2, 2, 3))):
         spot = place + np.array([sign(rng) * rng.uniform(0.1, 0.45) * width, rng.normal(0, 0.12)])
         actor = random_actor(rng, photos, size, height * rng.uniform(0.6, 1.2), spot)
         if rng.random() < 0.2:
