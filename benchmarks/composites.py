@@ -17,7 +17,7 @@ import numpy as np
 from numpy.random import Generator
 
 from generaser_core.finish.composite import composite
-from generaser_core.finish.plate import window_plates
+from generaser_core.finish.plate_views import window_plates
 from generaser_core.host import start_host
 from generaser_core.shot.images import (
     Image,

@@ -36,7 +36,9 @@ class ExpertRecipe(Recipe):
         """The prompt and the empty text, at one length."""
 
     @abstractmethod
-    def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def encode(
+        self, shot: Shot, window: Window, vae: Any, prompt: str
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """x_ref, m and x_m."""
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
@@ -50,7 +52,7 @@ class ExpertRecipe(Recipe):
     ) -> Iterator[Inputs]:
         text = self.embed_text(prompt, clip)
         for window in windows:
-            yield Conditions(*self.encode(shot, window, vae), *text)._asdict()
+            yield Conditions(*self.encode(shot, window, vae, prompt), *text)._asdict()
 
     def resolve(self, guidance: Guidance) -> Mode:
         if guidance.mode == "ld_cfg" and not self.config.fusion:

@@ -17,17 +17,23 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor
 
-from ..finish.plate import window_plates
+from ..finish.plate_views import window_plates
 from ..model.branches import Conditions
 from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
-from ..text.words import embed_words
+from ..text.bipartite import split_prompt
+from ..text.words import embed_words, meanings
 from .expert import ExpertRecipe
 from .nano_clues import CLUES, clues
 
 # The usual size of what nano changes, in its -1..1 pixels.
 CHANGE = 0.25
+# Sampling steepens and raises the gate. Half a shadow looks worse than none or all of it, and where
+# the gate opens on plain background, finishing puts real pixels back.
+DECISIVENESS, BOLDNESS = 1.5, 1.5
+# Effects that may brighten the picture, so that a bright view is no cleaner than a dark one.
+NOT_SHADOWS = {"reflection", "mirror", "light", "smoke", "deformation"}
 
 
 class Pixels(comfy.latent_formats.LatentFormat):
@@ -73,13 +79,17 @@ class Nano(ExpertRecipe):
         text = embed_words(prompt, self.config.vocabulary)
         return text, torch.zeros_like(text)
 
-    def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def encode(
+        self, shot: Shot, window: Window, vae: Any, prompt: str
+    ) -> tuple[Tensor, Tensor, Tensor]:
         frames, masks = shot.crop(window)
-        plates = window_plates(shot, window, frames, masks)
+        named = meanings(split_prompt(prompt)[0], self.config.vocabulary)
+        others = {self.config.vocabulary[index].split()[0] for index in named} & NOT_SHADOWS
+        plates = window_plates(shot, window, frames, masks, unshade=not others)
         return pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
-        """[x_t, x_ref, m, x_m] scaled to like sizes, and two maps derived from them."""
+        """[x_t, x_ref, m, x_m] at like sizes, with x_m as its difference from x_ref."""
         reference, mask = conditions.reference, conditions.mask
         sigma = rearrange(sigma, "b -> b 1 1 1 1")
         # Wiener scaling: x_t's evidence of a change, which fades to nothing in pure noise.
@@ -89,12 +99,14 @@ class Nano(ExpertRecipe):
         return torch.cat(maps, dim=1)
 
     def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
-        clean, _ = _predict(output, conditions)
+        gate, change = _predict(output, conditions)
+        clean = _base(conditions) + torch.sigmoid(DECISIVENESS * gate + BOLDNESS) * change
         return (x - clean) / rearrange(sigma, "b -> b 1 1 1 1").clamp(min=1e-6)
 
     def loss(self, output: Tensor, clean: Tensor, affected: Tensor, seen: Conditions) -> Tensor:
         """The error in x0, and in the gate against the pixels that the object really affects."""
-        predicted, gate = _predict(output, seen)
+        gate, change = _predict(output, seen)
+        predicted = _base(seen) + torch.sigmoid(gate) * change
         # The gate matters most where opening it, or not, changes the picture.
         stake = torch.maximum((_plate(seen) - seen.reference).abs(), (clean - seen.reference).abs())
         weight = 0.3 + 2 * (stake.mean(dim=1, keepdim=True) / CHANGE).clamp(max=1) * (1 - seen.mask)
@@ -118,10 +130,8 @@ def _base(conditions: Conditions) -> Tensor:
 
 
 def _predict(output: Tensor, conditions: Conditions) -> tuple[Tensor, Tensor]:
-    """x0 and the gate's logit. Behind the gate: move to the plate, relight, and add colour."""
+    """The gate's logit, and the change behind it: move to the plate, relight, and add colour."""
     gate, distrust, gain, colour = output.split([1, 1, 1, 3], dim=1)
-    base, gate = _base(conditions), 3 * gate - 2
-    change = (1 - distrust) * (_plate(conditions) - base) + CHANGE * (
-        gain * (base + 1) + colour / 2
-    )
-    return base + torch.sigmoid(gate) * change, gate
+    base = _base(conditions)
+    relighting = CHANGE * (gain * (base + 1) + colour / 2)
+    return 3 * gate - 2, (1 - distrust) * (_plate(conditions) - base) + relighting

@@ -63,7 +63,9 @@ class WanRecipe(ExpertRecipe):
         text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
         return text, empty
 
-    def encode(self, shot: Shot, window: Window, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def encode(
+        self, shot: Shot, window: Window, vae: Any, prompt: str
+    ) -> tuple[Tensor, Tensor, Tensor]:
         video, mask = window_tensors(shot, window)
         folded = fold_mask(mask.float(), self.latent_format.spacial_downscale_ratio)
         return self.to_latent(video, vae), folded, self.to_latent(blank(video, mask), vae)

@@ -80,8 +80,8 @@ class Flow:
         flow = fill_holes(
             resize(flow, self._cells), ~resize_mask(grow(~clear, MARGIN), self._cells)
         )
-        parallax: Image = _surfaces(flow) if self._surfaces_only else flow
-        return parallax * camera.unit
+        parallax: Image = (_surfaces(flow) if self._surfaces_only else flow) * camera.unit
+        return parallax
 
 
 def _surfaces(flow: Image) -> Image:

@@ -100,7 +100,7 @@ class Plan:
             too_large = (
                 math.prod(window.size) > 3 * canvas.area or len(window.frames) > canvas.frames
             )
-            if off_grid or too_large or window.frame_step % canvas.frame_step:
+            if off_grid or too_large:
                 raise GenEraserError(
                     "The plan was made for another model, and its windows do not suit this one. "
                     "Disconnect the plan input."

@@ -123,6 +123,17 @@ def test_a_nan_in_the_result_is_named_before_it_spreads():
         finish(Shot(CLIP.source, CLIP.masks), [result])
 
 
+def test_a_thin_shadow_in_most_views_is_lifted_from_the_plate_only_when_asked():
+    clear, lit = np.zeros((40, 40), bool), np.full((40, 40, 3), 200, np.uint8)
+    shaded = lit.copy()
+    shaded[20] = 150
+    views = [usable_pixels(frame, clear) for frame in [shaded] * 5 + [lit] * 2]
+    for unshade, expected in ((False, shaded), (True, lit)):
+        assert median_plate(as_float(shaded), clear, views, unshade) == pytest.approx(
+            as_float(expected)
+        )
+
+
 def test_the_plate_is_the_median_of_the_views_that_are_not_masked():
     clear, hidden = np.zeros((2, 8, 8), bool)
     hidden[:] = True

@@ -31,7 +31,9 @@ def test_an_object_seen_in_one_frame_survives_in_the_folded_mask():
 def test_the_masked_video_is_blanked_to_zero_and_normalised(expert):
     clip, vae, model = walk(5, (64, 96), speed=1), tiny.vae("wan2.1"), expert()
     shot = Shot(clip.source, clip.masks)
-    _, _, masked = recipe_of(model).encode(shot, Window(range(5), Box(0, 0, 64, 96), (64, 96)), vae)
+    _, _, masked = recipe_of(model).encode(
+        shot, Window(range(5), Box(0, 0, 64, 96), (64, 96)), vae, ""
+    )
     signed = (np.stack(clip.source) / 127.5 - 1) * ~np.stack(clip.masks)[..., None]
     expected = model.model.process_latent_in(vae.encode(torch.tensor(signed + 1).float() / 2))
     assert_close(masked, expected, rtol=1e-3, atol=1e-3)
