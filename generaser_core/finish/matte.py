@@ -7,7 +7,7 @@ from ..shot.images import LEVEL, Image, Mask, blur
 
 # A region is every connected pixel that changed faintly. It counts if it touches the object, or if
 # a few of its pixels changed clearly.
-FAINT, CLEAR, FEW = 5 * LEVEL, 16 * LEVEL, 4
+FAINT, CLEAR, FEW = 6 * LEVEL, 16 * LEVEL, 4
 # Both thresholds rise by multiples of the change that the model makes everywhere.
 FAINT_NOISE, CLEAR_NOISE = 3.0, 6.0
 NOISE_BINS = 8

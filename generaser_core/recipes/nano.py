@@ -5,7 +5,7 @@ masked video is pooled over time into a clean plate, and it predicts a gated res
 plate. Time thus reaches it through the plate, and each frame is one item of the batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import comfy.latent_formats
@@ -19,10 +19,11 @@ from torch import Tensor
 
 from ..finish.plate_views import window_plates
 from ..model.branches import Conditions
+from ..model.patch import Inputs
 from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
-from ..text.bipartite import split_prompt
+from ..text.bipartite import WITH, split_prompt
 from ..text.words import embed_words, meanings
 from .expert import ExpertRecipe
 from .nano_clues import CLUES, clues
@@ -31,7 +32,7 @@ from .nano_clues import CLUES, clues
 CHANGE = 0.25
 # Sampling steepens and raises the gate. Half a shadow looks worse than none or all of it, and where
 # the gate opens on plain background, finishing puts real pixels back.
-DECISIVENESS, BOLDNESS = 1.5, 1.5
+DECISIVENESS, BOLDNESS = 1.5, 1.0
 # Effects that may brighten the picture, so that a bright view is no cleaner than a dark one.
 NOT_SHADOWS = {"reflection", "mirror", "light", "smoke", "deformation"}
 
@@ -79,13 +80,24 @@ class Nano(ExpertRecipe):
         text = embed_words(prompt, self.config.vocabulary)
         return text, torch.zeros_like(text)
 
+    def inputs(
+        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
+    ) -> Iterator[Inputs]:
+        """Told of no effect, it looks for a shadow: left to guess, it dims bright scenery."""
+        if WITH not in prompt and not self._names(prompt, NOT_SHADOWS):
+            prompt = f"shadow {prompt}"
+        return super().inputs(shot, windows, vae, clip, prompt)
+
+    def _names(self, prompt: str, words: set[str]) -> bool:
+        vocabulary = self.config.vocabulary
+        named = meanings(split_prompt(prompt)[0], vocabulary)
+        return any(vocabulary[index].split()[0] in words for index in named)
+
     def encode(
         self, shot: Shot, window: Window, vae: Any, prompt: str
     ) -> tuple[Tensor, Tensor, Tensor]:
         frames, masks = shot.crop(window)
-        named = meanings(split_prompt(prompt)[0], self.config.vocabulary)
-        others = {self.config.vocabulary[index].split()[0] for index in named} & NOT_SHADOWS
-        plates = window_plates(shot, window, frames, masks, unshade=not others)
+        plates = window_plates(shot, window, frames, masks, not self._names(prompt, NOT_SHADOWS))
         return pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:

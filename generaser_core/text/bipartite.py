@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 ERASE = "Erase:"
+WITH = ", together with "
 AFTERWARDS = "Scene afterwards:"
 
 
@@ -22,7 +23,7 @@ class BipartiteText:
             for field in (self.object, self.effects, self.background)
         )
         if effects:
-            target = f"{target or 'the object'}, together with {effects}"
+            target = f"{target or 'the object'}{WITH}{effects}"
         parts = ((ERASE, target), (AFTERWARDS, background))
         return " ".join(f"{label} {text}." for label, text in parts if text)
 

@@ -43,7 +43,18 @@ def test_the_stock_ksampler_erases_with_nano_as_ours_does(node, nano):
     assert torch.equal(frames[matte == 0], FRAMES[matte == 0])
 
 
-@pytest.mark.parametrize("mask", [MASK[0], MASK[:1], MASK[:, None], MASK.half()])
+def test_nano_looks_for_a_shadow_unless_told_of_another_effect(node, nano):
+    def text(prompt):
+        (positive,), *_ = node("GenEraserConditioner", **nano | {"prompt": prompt})
+        return positive[0][1]["model_conds"]["generaser/nano/text"].cond
+
+    assert torch.equal(text(""), text("shadow"))
+    assert text("smoke").sum() == 1
+
+
+@pytest.mark.parametrize(
+    "mask", [MASK[:, :, :, None], MASK[0], MASK[:1], MASK[:, None], MASK.half()]
+)
 def test_a_mask_may_come_in_any_of_the_hosts_shapes(node, nano, mask):
     assert node("GenEraserConditioner", **nano | {"mask": mask})[3].frame_count == len(FRAMES)
 
