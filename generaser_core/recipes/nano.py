@@ -32,7 +32,7 @@ from .nano_clues import CLUES, clues
 CHANGE = 0.25
 # Sampling steepens and raises the gate. Half a shadow looks worse than none or all of it, and where
 # the gate opens on plain background, finishing puts real pixels back.
-DECISIVENESS, BOLDNESS = 1.5, 1.0
+DECISIVENESS, BOLDNESS = 1.5, 2.5
 # Effects that may brighten the picture, so that a bright view is no cleaner than a dark one.
 NOT_SHADOWS = {"reflection", "mirror", "light", "smoke", "deformation"}
 
