@@ -4,15 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..shot.images import (
-    Image,
-    Mask,
-    as_float,
-    blur,
-    fill_holes,
-    grow,
-)
+from ..shot.images import Image, Mask, as_float, blur, fill_holes, grow
 
+# The rank among the views, from dark to bright, of one that no shadow falls on.
 BRIGHT = 0.85
 # As logarithms: the most by which shade differs from a bright view, in brightness and in colour,
 # and the most by which the views may differ on average round it.
@@ -62,7 +56,7 @@ def _sort_usable(views: Sequence[Image]) -> tuple[Image, Image]:
     ranked = [view.copy() for view in views]
     for view, keep in zip(ranked, usable, strict=True):
         view.view(np.uint32)[~keep] = 0xFFFFFFFF
-    # An insertion sort over whole images; np.sort along so short an axis is ten times slower.
+    # An insertion sort over whole images; np.sort along so short an axis is far slower.
     for end in range(1, len(ranked)):
         for i in range(end, 0, -1):
             low, high = ranked[i - 1], ranked[i]
