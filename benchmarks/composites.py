@@ -145,6 +145,7 @@ def main() -> None:
     args = parser.parse_args()
     start_host()
     from generaser_core import erase
+    from generaser_core.sampling import Sampling
 
     model, vae = erase.load_by_name(args.model)
     scores: dict[str, list[list[float]]] = {}
@@ -152,7 +153,7 @@ def main() -> None:
     for case in cases(args.footage, args.whole, args.seed):
         shot = Shot(case.sources, case.masks)
         plan = erase.make_plan(model, shot)
-        painted = list(erase.repaint(model, vae, shot, case.text.prompt, plan, erase.Sampling()))
+        painted = list(erase.repaint(model, vae, shot, case.text.prompt, plan, Sampling()))
         ours, plain = (
             [done.frame for done in composite(shot, results, plan)]
             for results in (painted, without_dit(shot, plan))

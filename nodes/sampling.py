@@ -10,6 +10,7 @@ from ..generaser_core import erase
 from ..generaser_core.model.experts import BOUNDARY
 from ..generaser_core.model.guidance import Guidance, Mode
 from ..generaser_core.model.patch import Conditioning
+from ..generaser_core.sampling import AUTO, Conditioned, Sampling, sample, step_count
 from .sockets import CATEGORY
 
 
@@ -90,15 +91,15 @@ class Sampler(io.ComfyNode):
                 _scale("text_scale", Guidance.text_scale, "MC-CFG only: omega_txt of Eq. 3."),
                 io.Combo.Input(
                     "sampler_name",
-                    options=[erase.AUTO, *KSampler.SAMPLERS],
-                    default=erase.Sampling.sampler,
+                    options=[AUTO, *KSampler.SAMPLERS],
+                    default=Sampling.sampler,
                     advanced=True,
                     tooltip="The solver. auto takes the model's own.",
                 ),
                 io.Combo.Input(
                     "scheduler",
-                    options=[erase.AUTO, *KSampler.SCHEDULERS],
-                    default=erase.Sampling.scheduler,
+                    options=[AUTO, *KSampler.SCHEDULERS],
+                    default=Sampling.scheduler,
                     advanced=True,
                     tooltip="How the sigmas are spaced. auto takes the model's own.",
                 ),
@@ -121,9 +122,7 @@ class Sampler(io.ComfyNode):
         scheduler: str,
     ) -> io.NodeOutput:
         guiding = Guidance(guidance, mask_scale, text_scale)
-        sampling = erase.Sampling(seed, steps, sampler_name, scheduler, guiding)
-        preview = latent_preview.prepare_callback(model, erase.step_count(model, sampling))
-        samples = erase.sample(
-            model, erase.Conditioned(positive, latent["samples"]), sampling, preview
-        )
+        sampling = Sampling(seed, steps, sampler_name, scheduler, guiding)
+        preview = latent_preview.prepare_callback(model, step_count(model, sampling))
+        samples = sample(model, Conditioned(positive, latent["samples"]), sampling, preview)
         return io.NodeOutput(latent | {"samples": samples})

@@ -16,6 +16,7 @@ from safetensors.torch import save_file
 from generaser_core import erase
 from generaser_core.model.guidance import Guidance
 from generaser_core.recipes.catalogue import BY_NAME
+from generaser_core.sampling import Sampling, sample
 from generaser_core.shot.plan import Box, Plan, Window
 from generaser_core.shot.shot import Shot
 
@@ -185,10 +186,8 @@ def watch(model):
 @torch.inference_mode()
 def run(model, steps=2, mode="auto", window=None, scales=(), **sampling):
     """The final latent, normalised."""
-    settings = erase.Sampling(steps=steps, guidance=Guidance(mode, *scales), **sampling)
-    return model.model.process_latent_in(
-        erase.sample(model, window or conditioned(model), settings)
-    )
+    settings = Sampling(steps=steps, guidance=Guidance(mode, *scales), **sampling)
+    return model.model.process_latent_in(sample(model, window or conditioned(model), settings))
 
 
 def passes_of(model, **settings):

@@ -6,13 +6,13 @@ from comfy.ldm.wan.model import WanModel
 from comfy.ldm.wan.vae import WanVAE
 from comfy.taesd.taehv import TAEHV
 
-from generaser_core import erase
 from generaser_core.model.branches import Conditions
 from generaser_core.model.checkpoint import ExpertConfig, Transformer
 from generaser_core.model.fusion import add_fusion
 from generaser_core.model.guidance import Guidance
 from generaser_core.model.patch import to_conditioning
 from generaser_core.recipes.loading import FAMILIES
+from generaser_core.sampling import Conditioned, Sampling, sample
 
 TEXT_DIM = 16
 SIZES = Transformer(dim=48, ffn_dim=64, num_heads=2, num_layers=2, text_dim=TEXT_DIM)
@@ -54,15 +54,13 @@ def random_conditions(family="wan2.1"):
 
 def random_window(family="wan2.1"):
     conditions = random_conditions(family)
-    return erase.Conditioned(
-        to_conditioning({family: conditions._asdict()}), 0 * conditions.reference
-    )
+    return Conditioned(to_conditioning({family: conditions._asdict()}), 0 * conditions.reference)
 
 
 @torch.inference_mode()
 def run(model, mode="auto", family="wan2.1", scales=(), **sampling):
-    settings = erase.Sampling(**{"steps": 4} | sampling, guidance=Guidance(mode, *scales))
-    return erase.sample(model, random_window(family), settings)
+    settings = Sampling(**{"steps": 4} | sampling, guidance=Guidance(mode, *scales))
+    return sample(model, random_window(family), settings)
 
 
 def vae_weights(family):

@@ -1,7 +1,6 @@
 """What all of GenEraser's own experts share: MC-MoE's three branches, and their guidance."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -13,9 +12,7 @@ from ..model.checkpoint import ExpertConfig
 from ..model.denoiser import TIMESTEPS, Denoiser
 from ..model.fusion import add_fusion
 from ..model.guidance import Guidance, Mode
-from ..model.patch import Inputs, Step
-from ..shot.plan import Window
-from ..shot.shot import Shot
+from ..model.patch import Step
 from .base import Recipe
 
 
@@ -35,24 +32,11 @@ class ExpertRecipe(Recipe):
     def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
         """The prompt and the empty text, at one length."""
 
-    @abstractmethod
-    def encode(
-        self, shot: Shot, window: Window, vae: Any, prompt: str
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """x_ref, m and x_m."""
-
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
         return torch.cat([x, conditions.reference, conditions.mask, conditions.masked], dim=1)
 
     def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
         return output
-
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
-        text = self.embed_text(prompt, clip)
-        for window in windows:
-            yield Conditions(*self.encode(shot, window, vae, prompt), *text)._asdict()
 
     def resolve(self, guidance: Guidance) -> Mode:
         if guidance.mode == "ld_cfg" and not self.config.fusion:

@@ -86,19 +86,17 @@ class Nano(ExpertRecipe):
         """Told of no effect, it looks for a shadow: left to guess, it dims bright scenery."""
         if WITH not in prompt and not self._names(prompt, NOT_SHADOWS):
             prompt = f"shadow {prompt}"
-        return super().inputs(shot, windows, vae, clip, prompt)
+        text, unshade = self.embed_text(prompt, clip), not self._names(prompt, NOT_SHADOWS)
+        for window in windows:
+            frames, masks = shot.crop(window)
+            plates = window_plates(shot, window, frames, masks, unshade)
+            video = pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
+            yield Conditions(*video, *text)._asdict()
 
     def _names(self, prompt: str, words: set[str]) -> bool:
         vocabulary = self.config.vocabulary
         named = meanings(split_prompt(prompt)[0], vocabulary)
         return any(vocabulary[index].split()[0] in words for index in named)
-
-    def encode(
-        self, shot: Shot, window: Window, vae: Any, prompt: str
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        frames, masks = shot.crop(window)
-        plates = window_plates(shot, window, frames, masks, not self._names(prompt, NOT_SHADOWS))
-        return pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
         """[x_t, x_ref, m, x_m] at like sizes, with x_m as its difference from x_ref."""

@@ -1,6 +1,6 @@
 """The paper's models: GenEraser on Wan2.1 1.3B and on Wan2.2 5B."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import comfy.supported_models
@@ -11,6 +11,8 @@ from einops import rearrange
 from torch import Tensor
 
 from ..errors import GenEraserError
+from ..model.branches import Conditions
+from ..model.patch import Inputs
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
 from .expert import ExpertRecipe
@@ -63,10 +65,15 @@ class WanRecipe(ExpertRecipe):
         text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
         return text, empty
 
-    def encode(
-        self, shot: Shot, window: Window, vae: Any, prompt: str
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        video, mask = window_tensors(shot, window)
+    def inputs(
+        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
+    ) -> Iterator[Inputs]:
+        text = self.embed_text(prompt, clip)
+        for window in windows:
+            yield Conditions(*self.encode(*window_tensors(shot, window), vae), *text)._asdict()
+
+    def encode(self, video: Tensor, mask: Tensor, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """x_ref, m and x_m, from 4n+1 frames [t, h, w, 3] and their mask [t, h, w]."""
         folded = fold_mask(mask.float(), self.latent_format.spacial_downscale_ratio)
         return self.to_latent(video, vae), folded, self.to_latent(blank(video, mask), vae)
 

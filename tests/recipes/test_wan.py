@@ -11,6 +11,7 @@ from generaser_core.finish.composite import composite
 from generaser_core.recipes.loading import recipe_of
 from generaser_core.recipes.nano import pixel_vae
 from generaser_core.recipes.wan import fold_mask
+from generaser_core.sampling import Sampling
 from generaser_core.shot.plan import Box, Plan, Window
 from generaser_core.shot.shot import Shot
 
@@ -30,10 +31,8 @@ def test_an_object_seen_in_one_frame_survives_in_the_folded_mask():
 
 def test_the_masked_video_is_blanked_to_zero_and_normalised(expert):
     clip, vae, model = walk(5, (64, 96), speed=1), tiny.vae("wan2.1"), expert()
-    shot = Shot(clip.source, clip.masks)
-    _, _, masked = recipe_of(model).encode(
-        shot, Window(range(5), Box(0, 0, 64, 96), (64, 96)), vae, ""
-    )
+    video, mask = torch.tensor(np.stack(clip.source)) / 255, torch.tensor(np.stack(clip.masks))
+    _, _, masked = recipe_of(model).encode(video, mask, vae)
     signed = (np.stack(clip.source) / 127.5 - 1) * ~np.stack(clip.masks)[..., None]
     expected = model.model.process_latent_in(vae.encode(torch.tensor(signed + 1).float() / 2))
     assert_close(masked, expected, rtol=1e-3, atol=1e-3)
@@ -43,7 +42,7 @@ def test_the_masked_video_is_blanked_to_zero_and_normalised(expert):
 def test_any_frame_count_goes_through_whole(expert, family, frames):
     clip = walk(frames)
     shot = Shot(clip.source, clip.masks)
-    plan, sampling = small_plan(shot), erase.Sampling(steps=2)
+    plan, sampling = small_plan(shot), Sampling(steps=2)
     text = tiny.WordLengths()
     results = erase.repaint(expert(family), tiny.vae(family), shot, "a box", plan, sampling, text)
     assert [frame.shape for frame, _ in composite(shot, list(results), plan)] == [

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from generaser_core import erase
 from generaser_core.finish.composite import composite
 from generaser_core.recipes.removers.rose import Rose
+from generaser_core.sampling import Sampling
 from generaser_core.shot.plan import Canvas
 from generaser_core.shot.shot import Shot
 
@@ -40,6 +41,6 @@ def test_rose_windows_are_padded_to_16n_plus_1_and_come_back_whole(remover, monk
     clip, model = walk(6), remover("rose")
     shot = Shot(clip.source, clip.masks)
     plan = erase.make_plan(model, shot)
-    (result,) = erase.repaint(model, VAE, shot, "", plan, erase.Sampling(steps=1))
+    (result,) = erase.repaint(model, VAE, shot, "", plan, Sampling(steps=1))
     assert len(result) == 17
     assert len(list(composite(shot, [result], plan))) == 6
