@@ -13,6 +13,7 @@ from .model.guidance import Guidance
 from .model.patch import Conditioning, with_guidance
 from .recipes.base import Recipe
 from .recipes.loading import recipe_of
+from .recipes.quality import Quality
 
 AUTO = "auto"
 log = logging.getLogger(__name__)
@@ -32,10 +33,12 @@ class Sampling:
     sampler: str = AUTO
     scheduler: str = AUTO
     guidance: Guidance = field(default_factory=Guidance)
+    quality: Quality = "standard"
 
 
 def step_count(model: Any, sampling: Sampling) -> int:
-    return sampling.steps or recipe_of(model).steps
+    recipe = recipe_of(model)
+    return sampling.steps or recipe.shortcuts(sampling.quality).steps or recipe.steps
 
 
 def sample(

@@ -10,6 +10,7 @@ from ..generaser_core import erase
 from ..generaser_core.model.experts import BOUNDARY
 from ..generaser_core.model.guidance import Guidance, Mode
 from ..generaser_core.model.patch import Conditioning
+from ..generaser_core.recipes.quality import Quality
 from ..generaser_core.sampling import AUTO, Conditioned, Sampling, sample, step_count
 from .sockets import CATEGORY
 
@@ -103,6 +104,14 @@ class Sampler(io.ComfyNode):
                     advanced=True,
                     tooltip="How the sigmas are spaced. auto takes the model's own.",
                 ),
+                io.Combo.Input(
+                    "quality",
+                    options=list(get_args(Quality)),
+                    default=Sampling.quality,
+                    optional=True,
+                    tooltip="reference: the authors' schedule. standard: with the shortcuts that "
+                    "were measured on this model. draft: with every shortcut.",
+                ),
             ],
             outputs=[io.Latent.Output("latent", tooltip="For VAE Decode, then Composite.")],
         )
@@ -120,9 +129,10 @@ class Sampler(io.ComfyNode):
         text_scale: float,
         sampler_name: str,
         scheduler: str,
+        quality: Quality = Sampling.quality,
     ) -> io.NodeOutput:
         guiding = Guidance(guidance, mask_scale, text_scale)
-        sampling = Sampling(seed, steps, sampler_name, scheduler, guiding)
+        sampling = Sampling(seed, steps, sampler_name, scheduler, guiding, quality)
         preview = latent_preview.prepare_callback(model, step_count(model, sampling))
         samples = sample(model, Conditioned(positive, latent["samples"]), sampling, preview)
         return io.NodeOutput(latent | {"samples": samples})

@@ -12,6 +12,8 @@ from ..model.guidance import Guidance, Mode
 from ..model.patch import Inputs, Step
 from ..shot.plan import Canvas, Window
 from ..shot.shot import Shot
+from .quality import Quality, Shortcuts
+from .vae import encode
 
 
 class Recipe(ABC):
@@ -31,6 +33,9 @@ class Recipe(ABC):
     host_config: ClassVar[Any]
     layout: ClassVar[dict[str, Any]]
     vae_name: ClassVar[str]
+    # Only what has been measured on the family's trained weights belongs in `standard`.
+    standard: ClassVar[Shortcuts] = Shortcuts()
+    draft: ClassVar[Shortcuts] = Shortcuts(tight_crop=True)
 
     @abstractmethod
     def inputs(
@@ -46,6 +51,9 @@ class Recipe(ABC):
     def predict(self, step: Step) -> Tensor:
         """The guided velocity."""
 
+    def shortcuts(self, quality: Quality) -> Shortcuts:
+        return {"draft": self.draft, "standard": self.standard, "reference": Shortcuts()}[quality]
+
     def sigmas(self, model_sampling: Any, steps: int) -> Tensor | None:
         """The family's own schedule, where the host's `scheduler` does not give it."""
         return None
@@ -59,7 +67,7 @@ class Recipe(ABC):
 
     def to_latent(self, video: Tensor, vae: Any) -> Tensor:
         """From [t, h, w, 3] in 0..1 to the model's normalised space."""
-        latent: Tensor = self.latent_format().process_in(vae.encode(video).float())
+        latent: Tensor = self.latent_format().process_in(encode(vae, video).float())
         return latent
 
     def own_vae(self) -> Any:

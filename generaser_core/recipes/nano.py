@@ -27,6 +27,7 @@ from ..text.bipartite import WITH, split_prompt
 from ..text.words import embed_words, meanings
 from .expert import ExpertRecipe
 from .nano_clues import CLUES, clues
+from .quality import Shortcuts
 
 # The usual size of what nano changes, in its -1..1 pixels.
 CHANGE = 0.25
@@ -68,7 +69,8 @@ def mask_latent(masks: Sequence[Mask]) -> Tensor:
 
 class Nano(ExpertRecipe):
     canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=0)
-    steps = 2
+    steps = 40
+    standard = draft = Shortcuts(steps=2)
     host_config = PixelWan
     layout: ClassVar[dict[str, Any]] = {"in_dim": 7 + CLUES, "out_dim": 6, "patch_size": (1, 8, 8)}
     vae_name = "the VAE output of the GenEraser Nano Loader"
