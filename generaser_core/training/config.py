@@ -25,6 +25,7 @@ class Stage(Strict):
     learning_rate: PositiveFloat
     imperfect: Share = 0
     sunlit: Share = 0
+    hard: Share = 0
 
 
 class TrainingConfig(Strict):

@@ -22,6 +22,7 @@ from .config import Stage
 from .scenes import flaws
 from .scenes.backdrop import PhotoBackdrop
 from .scenes.chance import pick
+from .scenes.hard import hard_scene
 from .scenes.scene import random_scene
 
 FRAMES_PER_SCENE = 8
@@ -66,8 +67,14 @@ class SyntheticPairs:
         return scenes
 
     def _examples(self, rng: Generator, size: Size) -> list[Example]:
-        sunlit = self.stage.sunlit > 0 and rng.random() < self.stage.sunlit
-        scene = random_scene(rng, PhotoBackdrop(rng, self.photos, size), self.photos, sunlit)
+        hard = self.stage.hard > 0 and rng.random() < self.stage.hard
+        sunlit = not hard and self.stage.sunlit > 0 and rng.random() < self.stage.sunlit
+        backdrop = PhotoBackdrop(rng, self.photos, size)
+        if hard:
+            scene = hard_scene(rng, backdrop, self.photos)
+            sunlit = set(scene.target.effects) == {"shadow"} and rng.random() < 0.6
+        else:
+            scene = random_scene(rng, backdrop, self.photos, sunlit)
         segment, record = flaws.rough_masks(rng), flaws.sensor(rng)
         drift, imperfect = flaws.tracking_drift(rng, size), rng.random() < self.stage.imperfect
         times = rng.permutation(np.linspace(-16, 16, FRAMES_PER_SCENE) * rng.uniform(0.6, 1.1))
@@ -90,7 +97,8 @@ class SyntheticPairs:
             ]
             # Single images and very short clips have few views or none.
             views = views[: rng.integers(3)] if rng.random() < 0.06 else views
-            plate = median_plate(source, masks[i], views)
+            plate = median_plate(source, masks[i], views, unshade=hard and sunlit)
+            plate = flaws.misexposed(rng, plate) if hard else plate
             changed = (np.abs(source - clean) > AFFECTED).view(np.uint8)
             affected = grow((changed[..., 0] | changed[..., 1] | changed[..., 2]) > 0, 1) | masks[i]
             unsaid = sunlit and rng.random() < 0.2
@@ -111,7 +119,8 @@ def _seen_through(view: Image, motion: Matrix) -> Image:
 
 def _close_up(rng: Generator, example: Example) -> Example:
     height, width = example.affected.shape[-2:]
-    box = Box.around(example.affected.squeeze().numpy() > 0)
+    changed = example.affected.squeeze().numpy() > 0
+    box = Box.around(changed) if changed.any() else Box(0, 0, width, height)
     spans = []
     for first, last, side, wanted in (
         (box.top, box.bottom, height, CLOSE_UP[1]),

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ...shot.images import Image, Matrix, Size, as_float, resize
 from .backdrop import Backdrop, random_texture
 from .chance import log_uniform, pick, sign
-from .figures import FIGURES, Figure
+from .figures import FIGURES, Figure, FigureMaker
 
 COLOURS = {
     "red": (0.75, 0.15, 0.13),
@@ -95,9 +95,14 @@ class Actor:
 
 
 def random_actor(
-    rng: Generator, photos: Sequence[Image], size: Size, height: float, place: Matrix
+    rng: Generator,
+    photos: Sequence[Image],
+    size: Size,
+    height: float,
+    place: Matrix,
+    figures: Sequence[FigureMaker] = FIGURES,
 ) -> Actor:
-    figure, colour = pick(rng, FIGURES), pick(rng, list(COLOURS))
+    figure, colour = pick(rng, figures), pick(rng, list(COLOURS))
     height *= 1 if figure.__name__ in ("person", "bicycle") else rng.uniform(0.5, 0.9)
     others = [COLOURS[pick(rng, [colour, *COLOURS])] for _ in range(2)]
     paints = (np.array([COLOURS[colour], *others]) + rng.normal(0, 0.06, (3, 3))).clip(0, 1)

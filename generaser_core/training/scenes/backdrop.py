@@ -108,6 +108,23 @@ class PhotoBackdrop:
         return cv2.warpAffine(layer, matrix[:2], self.size, borderMode=cv2.BORDER_REFLECT)
 
 
+class Paper:
+    """Another backdrop, bleached until only its darkest parts show, as ink."""
+
+    def __init__(self, rng: Generator, under: Backdrop) -> None:
+        self.under, self.size = under, under.size
+        self.white = (rng.uniform(0.55, 0.92) + rng.normal(0, 0.02, 3)).astype(np.float32)
+        self.ink = float(np.quantile(under.frame(0), rng.uniform(0, 0.15)))
+
+    def camera(self, time: float) -> Matrix:
+        return self.under.camera(time)
+
+    def frame(self, time: float) -> Image:
+        above = self.under.frame(time) - self.ink
+        page: Image = self.white * (1 + np.minimum(0.08 * above, 12 * above)).clip(0.1)
+        return page
+
+
 def _near_cover(rng: Generator, size: Size, horizon: float) -> Image:
     """The ground below a slanted horizon, and a few posts."""
     width, height = size

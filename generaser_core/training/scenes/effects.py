@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -17,25 +18,35 @@ Layer = Callable[[Image], Image]
 Effect = Callable[[Pose, Matrix, float], Layer]
 
 
+@dataclass(frozen=True)
+class Shade:
+    """A layer that lets through this share of the light."""
+
+    light: Image
+
+    def __call__(self, frame: Image) -> Image:
+        return frame * self.light
+
+
 def overlay(rgba: Image) -> Layer:
     colour = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
     through = per_channel(1 - rgba[..., 3], colour)
     return lambda frame: frame * through + colour
 
 
-def _tinted(amount: Image, colour: Matrix) -> Image:
-    tinted: Image = cv2.merge([amount * channel for channel in colour.tolist()])
-    return tinted
+def tinted(amount: Image, colour: Matrix) -> Image:
+    channels: Image = cv2.merge([amount * channel for channel in colour.tolist()])
+    return channels
 
 
-def _offsets(size: Size, centre: Matrix) -> tuple[Image, Image]:
+def offsets(size: Size, centre: Matrix) -> tuple[Image, Image]:
     x, y = (
         np.arange(side, dtype=np.float32) - float(at) for side, at in zip(size, centre, strict=True)
     )
     return x[None], y[:, None]
 
 
-def _displace(image: Image, dx: Image, dy: Image) -> Image:
+def displace(image: Image, dx: Image, dy: Image) -> Image:
     y, x = np.indices(image.shape[:2], dtype=np.float32)
     return cv2.remap(image, x + dx, y + dy, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
@@ -59,8 +70,7 @@ def shadow(rng: Generator, size: Size) -> Effect:
 
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
         cover = blur(pose.project(shape, offset)[..., 3], softness * pose.height)
-        light = 1 - _tinted(cover, darkness)
-        return lambda frame: frame * light
+        return Shade(1 - tinted(cover, darkness))
 
     return effect
 
@@ -88,8 +98,8 @@ def sun_shadow(rng: Generator, size: Size) -> Effect:
 
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
         cover = np.maximum.reduce([pose.project(shape, at.tolist())[..., 3] for shape, at in parts])
-        light = 1 - _tinted((fullness * blur(cover, softness * pose.height)).clip(max=1), darkness)
-        return lambda frame: frame * light
+        cover = (fullness * blur(cover, softness * pose.height)).clip(max=1)
+        return Shade(1 - tinted(cover, darkness))
 
     return effect
 
@@ -104,8 +114,8 @@ def reflection(rng: Generator, size: Size) -> Effect:
 
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
         wobble = churning_noise(waves, 0.5 * time) * pose.height
-        image = _displace(pose.project(shape, (0, gap)), wobble, 0 * wobble)
-        depth = _offsets(size, pose.ground)[1].clip(0) / pose.height
+        image = displace(pose.project(shape, (0, gap)), wobble, 0 * wobble)
+        depth = offsets(size, pose.ground)[1].clip(0) / pose.height
         strength = opacity * np.exp(-fade * depth)[..., None] * tone
         return overlay(blur(image, softness * pose.height) * strength)
 
@@ -138,9 +148,9 @@ def light(rng: Generator, size: Size) -> Effect:
     relights = pick(rng, (0, rng.uniform(0, 1)))
 
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
-        x, y = _offsets(size, pose.ground + centre * pose.height)
+        x, y = offsets(size, pose.ground + centre * pose.height)
         distance = (x**2 + (y / flatten) ** 2) / (radius * pose.height) ** 2
-        glow = _tinted(np.exp(-np.minimum(distance**falloff, 20)), colour)
+        glow = tinted(np.exp(-np.minimum(distance**falloff, 20)), colour)
         return lambda frame: frame + glow * (1 - relights + 2 * relights * frame)
 
     return effect
@@ -160,12 +170,12 @@ def smoke(rng: Generator, size: Size) -> Effect:
         thickness = np.zeros(size[::-1], np.float32)
         for age in ((np.arange(8) + 0.3 * time) % 8 / 8).tolist():
             at = source + age * drift + wander * age * math.sin(9 * age - 0.3 * time)
-            x, y = _offsets(size, pose.ground + at * pose.height)
+            x, y = offsets(size, pose.ground + at * pose.height)
             radius = (0.06 + spread * age) * pose.height
             across, down = (np.exp(-np.minimum((d / radius) ** 2, 20)) for d in (x, y))
             thickness += across * (density * (1.1 - age) * down)
         thickness *= (1 + churning_noise(billows, 0.2 * time)).clip(0)
-        return overlay(_tinted(1 - np.exp(-thickness), np.append(colour, 1)))
+        return overlay(tinted(1 - np.exp(-thickness), np.append(colour, 1)))
 
     return effect
 
@@ -178,7 +188,7 @@ def deformation(rng: Generator, size: Size) -> Effect:
     froth = smooth_noise(rng, size, (30, 30), 2)
 
     def effect(pose: Pose, speed: Matrix, time: float) -> Layer:
-        x, y = (d / pose.height for d in _offsets(size, pose.ground))
+        x, y = (d / pose.height for d in offsets(size, pose.ground))
         distance = np.hypot(x, y / flatten) + 1e-3
         envelope = np.exp(-np.minimum((distance / radius) ** 4, 20))
         wave = envelope * np.sin(math.tau * distance / wavelength - 0.7 * time)
@@ -186,7 +196,7 @@ def deformation(rng: Generator, size: Size) -> Effect:
         behind = (x + math.copysign(radius, speed[0])) / radius
         wake = np.exp(-np.minimum(behind**4 + (y / 0.12) ** 2, 20))
         shine = glint * wave + foam * wake * (0.6 + 0.4 * churning_noise(froth, 0.4 * time)).clip(0)
-        return lambda frame: _displace(frame, push * x, push * y) + per_channel(shine, frame)
+        return lambda frame: displace(frame, push * x, push * y) + per_channel(shine, frame)
 
     return effect
 

@@ -21,6 +21,7 @@ class Stroke(NamedTuple):
 
 # The strokes at a phase of the gait.
 Figure = Callable[[float], list[Stroke]]
+FigureMaker = Callable[[Generator], Figure]
 
 
 def _limb(root: Point, length: float, angle: float, bend: float) -> list[Point]:
@@ -117,6 +118,17 @@ def box(rng: Generator) -> Figure:
             for a in arms
         ),
         Stroke(outline, 0.02, 0, True),
+    ]
+
+
+def hand(rng: Generator) -> Figure:
+    """With its forearm, which stands at the origin."""
+    girth, palm = rng.uniform(0.25, 0.5), (rng.normal(0, 0.25), -0.55)
+    angles = (math.pi - palm[0] + rng.normal(0, 0.5, rng.integers(1, 6))).tolist()
+    return lambda phase: [
+        *(Stroke(_limb(palm, 0.55, a + 0.2 * math.sin(phase + a), 0.3), 0.09, 0) for a in angles),
+        Stroke([(-palm[0] / 2, 0), palm], girth, 0),
+        Stroke([palm, palm], 1.3 * girth, 0),
     ]
 
 

@@ -61,6 +61,11 @@ def second_take(rng: Generator, clean: Image) -> Image:
     return moved * rng.normal(1, 0.008)
 
 
+def misexposed(rng: Generator, plate: Image) -> Image:
+    """A plate whose exposure was matched to the frame's, and a wide effect misled the match."""
+    return (plate * (1 + rng.laplace(0, 0.005))).clip(0, 1)
+
+
 def tracking_drift(rng: Generator, size: Size) -> Callable[[float], Matrix]:
     """The error of a tracked camera, which grows with the time between two frames."""
     rate = rng.normal(0, log_uniform(rng, 5e-5, 2e-3), (3, 3)) * [

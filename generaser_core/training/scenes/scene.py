@@ -1,7 +1,9 @@
 """A target and bystanders before a backdrop, rendered with and without the target."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from ...text.bipartite import BipartiteText
 from .actor import COLOURS, Actor, random_actor
 from .backdrop import Backdrop
 from .chance import log_uniform, pick, sign
-from .effects import EFFECTS, Effect, Layer, overlay, sun_shadow
+from .effects import EFFECTS, Effect, Layer, Shade, overlay, sun_shadow
 
 # Each entry starts with a word that scenes are described in; users may say any of the rest.
 VOCABULARY = (
@@ -35,6 +37,8 @@ EFFECT_ODDS = {
     "shadow": 0.42, "reflection": 0.17, "mirror": 0.07,
     "light": 0.12, "smoke": 0.12, "deformation": 0.1,
 }  # fmt: skip
+# In frames: how long an effect outlasts an actor that has gone.
+AFTERLIFE = 20
 
 
 class Frame(NamedTuple):
@@ -46,15 +50,21 @@ class Frame(NamedTuple):
 
 
 class Role(NamedTuple):
+    """After the time `gone` the actor is out of sight, and its effects die away where it was."""
+
     actor: Actor
     effects: dict[str, Effect]
+    gone: float = math.inf
 
 
 @dataclass(frozen=True)
 class Scene:
+    """In a `natural` one, shadows merge as under one sun, and `cover` is only what can be seen."""
+
     backdrop: Backdrop
     target: Role
     bystanders: Sequence[Role]
+    natural: bool = False
 
     @property
     def text(self) -> BipartiteText:
@@ -66,19 +76,14 @@ class Scene:
         )
 
     def render(self, time: float) -> Frame:
-        """Effects on the ground first, then the bodies from far to near, then smoke."""
-        layers: list[tuple[float, Role, Layer]] = []
-        for role in (self.target, *self.bystanders):
-            pose, depth = role.actor.pose(self.backdrop, time), role.actor.place[1]
-            body, speed = pose.project(), self._speed(role.actor)
-            if role is self.target:
-                cover = body[..., 3]
-            layers.append((depth, role, overlay(body)))
-            for name, effect in role.effects.items():
-                order = np.inf if name == "smoke" else -np.inf
-                layers.append((order, role, effect(pose, speed, time)))
+        cast, cover = self._cast(time)
         source = clean = self.backdrop.frame(time)
-        for _, role, layer in sorted(layers, key=lambda item: item[0]):
+        if self.natural:
+            shades = [(role, layer.light) for role, layer in cast if isinstance(layer, Shade)]
+            cast = [(role, layer) for role, layer in cast if not isinstance(layer, Shade)]
+            source = source * _darkest(light for _, light in shades)
+            clean = clean * _darkest(light for role, light in shades if role is not self.target)
+        for role, layer in cast:
             source = layer(source)
             clean = clean if role is self.target else layer(clean)
         return Frame(source.clip(0, 1), clean.clip(0, 1), cover)
@@ -90,10 +95,37 @@ class Scene:
         cleans = [as_type(frame.clean, np.uint8) for frame in rendered]
         return sources, cleans, [frame.cover > 0.5 for frame in rendered]
 
+    def _cast(self, time: float) -> tuple[list[tuple[Role, Layer]], Image]:
+        """Effects on the ground, bodies from far to near, then smoke; and the target's cover."""
+        layers: list[tuple[float, Role, Layer]] = []
+        for role in (self.target, *self.bystanders):
+            pose = role.actor.pose(self.backdrop, min(time, role.gone))
+            body = pose.project() * (time <= role.gone)
+            depth, speed = role.actor.place[1], self._speed(role.actor)
+            if role is self.target:
+                cover = body[..., 3]
+            elif self.natural and depth >= self.target.actor.place[1]:
+                cover = cover * (1 - body[..., 3])
+            layers.append((depth, role, overlay(body)))
+            for name, effect in role.effects.items():
+                order = np.inf if name == "smoke" else -np.inf
+                layers.append((order, role, _faded(effect(pose, speed, time), time - role.gone)))
+        return [(role, layer) for _, role, layer in sorted(layers, key=lambda x: x[0])], cover
+
     def _speed(self, actor: Actor) -> Matrix:
         pan = 0 if actor.anchored else self.backdrop.camera(1)[:2, 2]
         speed: Matrix = actor.velocity * self.backdrop.size[1] - pan
         return speed
+
+
+def _darkest(lights: Iterable[Image]) -> Image:
+    return reduce(np.minimum, lights, np.ones((), np.float32))
+
+
+def _faded(layer: Layer, age: float) -> Layer:
+    if age <= 0:
+        return layer
+    return lambda frame: frame + (layer(frame) - frame) * math.exp(-age / AFTERLIFE)
 
 
 def random_scene(
