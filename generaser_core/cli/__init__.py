@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import GenEraserError
-from . import erase, models, synth, train
+from . import erase, eval, models, synth, train
 
-COMMANDS = (erase, models, train, synth)
+COMMANDS = (erase, models, train, synth, eval)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,1 @@
+"""Scores of a remover against ground truth. docs/evaluation.md defines each."""
