@@ -7,7 +7,7 @@ Each clip's last frames are used. docs/performance.md gives the method and the c
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from generaser_core.finish.composite import composite
-from generaser_core.finish.plate_views import window_plates
+from generaser_core.finish.composite import Finisher
+from generaser_core.finish.outlook import Painted
+from generaser_core.finish.plate_views import Plates
 from generaser_core.host import start_host
+from generaser_core.shot.box import Box
 from generaser_core.shot.images import (
     Image,
     Mask,
@@ -30,8 +32,9 @@ from generaser_core.shot.images import (
     grow,
     resize,
 )
-from generaser_core.shot.plan import Box, Plan
+from generaser_core.shot.plan import Window
 from generaser_core.shot.read import read_clip, read_masks
+from generaser_core.shot.reel import Reel
 from generaser_core.shot.shot import Shot
 from generaser_core.text.bipartite import BipartiteText
 from generaser_core.training.scenes.actor import random_actor
@@ -102,20 +105,19 @@ def cases(footage: Path, whole: bool, seed: int) -> Iterator[Case]:
             yield Case(video.parent.name, effect, text, *scene.clip(FRAMES))
 
 
-def without_dit(shot: Shot, plan: Plan) -> list[list[Image]]:
+def without_dit(shot: Shot, windows: Sequence[Window]) -> Iterator[Painted]:
     """In the DiT's place: the plate, wherever a difference from it touches the mask."""
-    results = []
-    for window in plan.windows:
-        frames, masks = shot.crop(window)
+    reel = Reel(shot)
+    plates = Plates(reel)
+    for window in windows:
+        reel.include(window.frames)
+        frames, masks = reel.crop(window)
         result = []
-        for frame, mask, plate in zip(
-            frames, masks, window_plates(shot, window, frames, masks), strict=True
-        ):
+        for frame, mask, plate in zip(frames, masks, plates.of(window, frames, masks), strict=True):
             differs = np.abs(blur(plate - frame, 0.7)).max(axis=2) > EFFECT_LEVELS / 255
             regions = cv2.connectedComponents((differs | mask).view(np.uint8))[1].astype(int)
             result.append(np.where(np.isin(regions, regions[mask])[..., None], plate, frame))
-        results.append(result)
-    return results
+        yield Painted(window, result)
 
 
 def score(case: Case, frames: list[Image]) -> list[float]:
@@ -145,18 +147,18 @@ def main() -> None:
     args = parser.parse_args()
     start_host()
     from generaser_core import erase
+    from generaser_core.painter import Eraser
     from generaser_core.sampling import Sampling
 
     model, vae = erase.load_by_name(args.model)
     scores: dict[str, list[list[float]]] = {}
     pictures = []
     for case in cases(args.footage, args.whole, args.seed):
-        shot = Shot(case.sources, case.masks)
-        plan = erase.make_plan(model, shot)
-        painted = list(erase.repaint(model, vae, shot, case.text.prompt, plan, Sampling()))
+        shot = Shot.of(case.sources, case.masks)
+        painted = list(erase.repaint(Eraser(model, vae, case.text.prompt), shot, Sampling()))
         ours, plain = (
-            [done.frame for done in composite(shot, results, plan)]
-            for results in (painted, without_dit(shot, plan))
+            [done.frame for done in Finisher(shot).composite(results)]
+            for results in (painted, without_dit(shot, [window for window, _ in painted]))
         )
         for row, frames in ((case.effect, ours), ("all", ours), ("all, DiT left out", plain)):
             scores.setdefault(row, []).append(score(case, frames))

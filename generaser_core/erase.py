@@ -1,24 +1,25 @@
-"""The stages of an erase. The nodes and the command line both call these."""
+"""The whole job, a window at a time. The Erase node, the command and the evaluator call this."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-from einops import rearrange
-
 from .errors import GenEraserError
-from .finish.composite import composite
+from .finish.composite import Finished, Finisher, Finishing
+from .finish.outlook import Painted
 from .model.experts import BOUNDARY, switch_experts
-from .model.patch import to_conditioning
+from .painter import Eraser, OnStep, Painter
+from .planner import Planner
+from .progress import Progress, unwatched
 from .recipes.catalogue import load_named
 from .recipes.loading import recipe_of
-from .sampling import Conditioned, Sampling, recipes_of, sample
+from .sampling import Sampling
 from .shot.images import Image
-from .shot.plan import Plan, plan_shot
+from .shot.outputs import Output
+from .shot.plan import Window
 from .shot.shot import Shot
-
-log = logging.getLogger(__name__)
+from .shot.write import writing
+from .threads import Consumer
 
 
 def pair_experts(locator: Any, preserver: Any, boundary: float = BOUNDARY) -> Any:
@@ -40,34 +41,65 @@ def load_by_name(name: str) -> tuple[Any, Any]:
     return (pair_experts(*experts) if len(experts) > 1 else experts[0]), vae
 
 
-def make_plan(model: Any, shot: Shot) -> Plan:
-    return plan_shot(shot.masks, recipe_of(model).canvas)
-
-
-def condition(
-    model: Any, vae: Any, clip: Any, shot: Shot, prompt: str, plan: Plan
-) -> Iterator[Conditioned]:
-    """What each expert reads and an empty latent, for each window of the plan."""
-    recipes = {recipe.family: recipe for recipe in recipes_of(model)}
-    recipe_of(model).check_vae(vae)
-    plan.check_fits(len(shot.frames), shot.size)
-    plan.check_grid(recipe_of(model).canvas)
-    if prompt.strip() and (deaf := [name for name, r in recipes.items() if not r.reads_prompt]):
-        log.warning("The prompt has no effect on %s: only the mask does.", " or ".join(deaf))
-    streams = (recipe.inputs(shot, plan.windows, vae, clip, prompt) for recipe in recipes.values())
-    for inputs in zip(*streams, strict=True):
-        conditioning = to_conditioning(dict(zip(recipes, inputs, strict=True)))
-        yield Conditioned(conditioning, torch.zeros_like(inputs[0]["reference"]))
-
-
-@torch.inference_mode()
 def repaint(
-    model: Any, vae: Any, shot: Shot, prompt: str, plan: Plan, sampling: Sampling, clip: Any = None
-) -> Iterator[list[Image]]:
-    """The model's own result for each window, ready for `finish.composite`."""
-    for window in condition(model, vae, clip, shot, prompt, plan):
-        decoded = vae.decode(sample(model, window, sampling))
-        yield list(rearrange(decoded, "b t h w c -> (b t) h w c").float().contiguous().numpy())
+    eraser: Eraser, shot: Shot, sampling: Sampling, on_step: OnStep | None = None
+) -> Iterator[Painted]:
+    """The model's own result for each window. One that cuts an effect off is done again, wider."""
+    painter = Painter(eraser, shot)
+    planner = Planner(painter, sampling.quality)
+    for window in planner.windows():
+        painted = painter.paint(window, sampling, on_step)
+        while wider := planner.widened(painted):
+            painted = painter.paint(wider, sampling, on_step)
+        yield painted
+
+
+@dataclass
+class Job:
+    """`on_step` is told of each sampling step, as a host sampler's callback is."""
+
+    eraser: Eraser
+    shot: Shot
+    sampling: Sampling = field(default_factory=Sampling)
+    finishing: Finishing = field(default_factory=Finishing)
+    progress: Progress = unwatched
+    on_step: Callable[..., None] | None = None
+
+    def write(self, outputs: Sequence[Output]) -> None:
+        def deliver(frames: Iterator[Finished]) -> None:
+            with writing(outputs, self.shot.footage) as write:
+                for done in frames:
+                    write(*done)
+
+        self.run(deliver)
+
+    def run(self, deliver: Callable[[Iterator[Finished]], None]) -> None:
+        """The model runs in this thread. Finishing and `deliver` run beside it, in another."""
+        finisher, count = Finisher(self.shot, self.finishing), self.shot.count
+        painted = finished = 0.0
+
+        def report() -> None:
+            consumer.check()
+            self.progress("erasing", (max(painted, finished) + finished) / 2, count)
+
+        def on_step(window: Window, step: int, x0: Any, x: Any, steps: int) -> None:
+            nonlocal painted
+            painted = max(painted, window.frames.start + len(window.frames) * (step + 1) / steps)
+            if self.on_step:
+                self.on_step(step, x0, x, steps)
+            report()
+
+        def finish(windows: Iterator[Painted]) -> Iterator[Finished]:
+            nonlocal finished
+            for done in finisher.composite(windows):
+                finished += 1
+                report()
+                yield done
+
+        consumer: Consumer[Painted] = Consumer(lambda windows: deliver(finish(windows)))
+        with consumer:
+            for window in repaint(self.eraser, self.shot, self.sampling, on_step):
+                consumer.put(window)
 
 
 def erase_frames(
@@ -79,8 +111,8 @@ def erase_frames(
     sampling: Sampling,
     clip: Any = None,
 ) -> list[Image]:
-    """The whole job, on frames in memory."""
-    shot = Shot(frames, masks)
-    plan = make_plan(model, shot)
-    results = list(repaint(model, vae, shot, prompt, plan, sampling, clip))
-    return [done.frame for done in composite(shot, results, plan)]
+    """The job, on frames in memory."""
+    results: list[Image] = []
+    job = Job(Eraser(model, vae, prompt, clip), Shot.of(frames, masks), sampling)
+    job.run(lambda finished: results.extend(done.frame for done in finished))
+    return results

@@ -4,6 +4,7 @@ from comfy_api.latest import ComfyExtension, io
 
 from .composite import Composite
 from .conditioning import BipartiteTextNode, Conditioner
+from .erase import Erase
 from .loaders import Loader, NanoLoader
 from .notices import show_warnings_on_nodes
 from .removers import REMOVER_LOADERS
@@ -16,6 +17,7 @@ class GenEraserExtension(ComfyExtension):
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
+            Erase,
             NanoLoader,
             Loader,
             *REMOVER_LOADERS,

@@ -1,16 +1,20 @@
 """The finishing stage, for our sampler's result or any other remover's."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from comfy_api.latest import io
 from torch import Tensor
 
 from ..generaser_core.errors import GenEraserError
-from ..generaser_core.finish.composite import composite
+from ..generaser_core.finish.checks import match_results
+from ..generaser_core.finish.composite import Finisher
+from ..generaser_core.progress import watched
 from ..generaser_core.shot.plan import Plan
-from ..generaser_core.shot.shot import Shot
-from .sockets import CATEGORY, PlanSocket, check_cancel, to_frames, to_masks, with_progress
+from ..generaser_core.shot.shot import Marks
+from .controls import finishing_inputs, to_finishing
+from .sockets import CATEGORY, Bar, PlanSocket, to_frames, to_masks, to_shot
 
 
 class Composite(io.ComfyNode):
@@ -31,6 +35,7 @@ class Composite(io.ComfyNode):
                     "plan", optional=True, tooltip="From the Conditioner. Other removers have none."
                 ),
                 io.Mask.Input("protect", optional=True, tooltip="White here is never changed."),
+                *finishing_inputs(),
             ],
             outputs=[
                 io.Image.Output("frames", tooltip="The finished clip, at the source's size."),
@@ -46,17 +51,22 @@ class Composite(io.ComfyNode):
         result: list[Tensor],
         plan: Sequence[Plan | None] = (None,),
         protect: Sequence[Tensor] = (),
+        **controls: list[Any],
     ) -> io.NodeOutput:
         if max(len(source), len(mask), len(plan), len(protect)) > 1:
             raise GenEraserError(
                 "Composite finishes one clip at a time, and got a list of sources, masks or "
                 "plans. Join frames with Rebatch Images, or queue each clip by itself."
             )
-        shot = Shot(
-            to_frames(source[0]), to_masks(mask[0]), to_masks(protect[0]) if protect else None
-        )
-        finished = composite(shot, [to_frames(window) for window in result], plan[0], check_cancel)
+        bar, marks = Bar(), Marks(protect=to_masks(protect[0]) if protect else None)
+        shot = to_shot(source[0], mask[0], marks, bar)
+        painted = match_results(shot, [to_frames(window) for window in result], plan[0])
+        finishing = to_finishing(**{name: values[0] for name, values in controls.items()})
+        finished = Finisher(shot, finishing).composite(painted)
         frames, mattes = torch.empty(source[0].shape), torch.empty(source[0].shape[:3])
-        for index, (frame, matte) in enumerate(with_progress(finished, len(frames))):
-            frames[index], mattes[index] = torch.from_numpy(frame), torch.from_numpy(matte)
+        for index, done in enumerate(watched(finished, bar, "finishing", shot.count)):
+            frames[index], mattes[index] = (
+                torch.from_numpy(done.frame),
+                torch.from_numpy(done.matte),
+            )
         return io.NodeOutput(frames, mattes)

@@ -1,15 +1,16 @@
 """Bipartite Text and the MC-MoE conditioner."""
 
-from typing import Any
+from typing import Any, get_args
 
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..generaser_core import erase
+from ..generaser_core.painter import Eraser, Painter
+from ..generaser_core.planner import Planner
+from ..generaser_core.recipes.quality import Quality
 from ..generaser_core.shot.plan import Plan
-from ..generaser_core.shot.shot import Shot
 from ..generaser_core.text.bipartite import BipartiteText
-from .sockets import CATEGORY, PlanSocket, to_frames, to_masks, with_progress
+from .sockets import CATEGORY, Bar, PlanSocket, to_shot
 
 
 class BipartiteTextNode(io.ComfyNode):
@@ -69,6 +70,13 @@ class Conditioner(io.ComfyNode):
                 PlanSocket.Input(
                     "plan", optional=True, tooltip="Another Conditioner's windows, to use again."
                 ),
+                io.Combo.Input(
+                    "quality",
+                    options=list(get_args(Quality)),
+                    default="standard",
+                    optional=True,
+                    tooltip="draft crops a large model's windows tightly. Set the Sampler's alike.",
+                ),
             ],
             outputs=[
                 io.Conditioning.Output(
@@ -94,10 +102,18 @@ class Conditioner(io.ComfyNode):
         prompt: str,
         clip: Any = None,
         plan: Plan | None = None,
+        quality: Quality = "standard",
     ) -> io.NodeOutput:
-        shot = Shot(to_frames(frames), to_masks(mask))
-        plan = plan or erase.make_plan(model, shot)
-        conditioned = erase.condition(model, vae, clip, shot, prompt, plan)
-        windows = list(with_progress(conditioned, len(plan.windows)))
+        shot = to_shot(frames, mask, progress=Bar())
+        painter = Painter(Eraser(model, vae, prompt, clip), shot)
+        if plan:
+            plan.check_fits(shot.count, shot.size)
+            plan.check_grid(painter.recipe.canvas)
+        bar, planned, windows = Bar(), [], []
+        for window in plan.windows if plan else Planner(painter, quality).windows():
+            planned.append(window)
+            windows.append(painter.condition(window))
+            bar("conditioning", window.frames.stop, shot.count)
+        plan = Plan(shot.count, shot.size, tuple(planned))
         positive = [window.conditioning for window in windows]
         return io.NodeOutput(positive, positive, [{"samples": w.latent} for w in windows], plan)

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from comfy_server import SAMPLE
 
+from generaser_core.shot.footage import Clip
 from generaser_core.shot.images import (
     Image,
     Matrix,
@@ -24,7 +25,7 @@ from generaser_core.shot.images import (
     resize,
     translation,
 )
-from generaser_core.shot.read import Clip, read_clip
+from generaser_core.shot.read import read_clip
 from generaser_core.shot.write import write_clip
 from generaser_core.training.scenes.actor import COLOURS, Pose, random_actor
 from generaser_core.training.scenes.effects import Layer

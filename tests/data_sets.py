@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from generaser_core.shot.read import Clip
+from generaser_core.shot.footage import Clip
 from generaser_core.shot.write import write_clip
 from generaser_core.training.triplets import ROSE
 

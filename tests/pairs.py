@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from generaser_core.shot.read import Clip
+from generaser_core.shot.footage import Clip
 from generaser_core.shot.write import write_clip
 from generaser_core.training.triplets import TEXT, VOR
 

@@ -13,11 +13,11 @@ from comfy.patcher_extension import WrappersMP
 from diffusers import WanTransformer3DModel
 from safetensors.torch import save_file
 
-from generaser_core import erase
 from generaser_core.model.guidance import Guidance
+from generaser_core.painter import Eraser, Painter
 from generaser_core.recipes.catalogue import BY_NAME
 from generaser_core.sampling import Sampling, sample
-from generaser_core.shot.plan import Box, Plan, Window
+from generaser_core.shot.plan import Window
 from generaser_core.shot.shot import Shot
 
 NAMES = list(BY_NAME)
@@ -156,9 +156,9 @@ def latent(signed):
 
 @torch.inference_mode()
 def conditioned(model, prompt="", mask=MASK, clip=None):
-    shot, size = Shot(list(VIDEO.numpy()), list(np.float32(mask))), (48, 32)
-    plan = Plan(9, size, (Window(range(9), Box(0, 0, *size), size),))
-    return next(erase.condition(model, VAE, clip, shot, prompt, plan))
+    shot = Shot.of(list(VIDEO.numpy()), list(np.float32(mask)))
+    window = Window.still(range(9), shot.whole, shot.size)
+    return Painter(Eraser(model, VAE, prompt, clip), shot).condition(window)
 
 
 class Pass(NamedTuple):

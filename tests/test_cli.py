@@ -9,7 +9,8 @@ import pytest
 from footage import psnr, walk
 
 from generaser_core.cli import main
-from generaser_core.shot.read import Clip, read_clip
+from generaser_core.shot.footage import Clip
+from generaser_core.shot.read import read_clip
 from generaser_core.shot.write import write_clip
 
 CLIP = walk()

@@ -4,6 +4,7 @@ Heavy imports wait until the arguments have been checked.
 """
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +16,8 @@ COMMANDS = (erase, models, train, synth, eval)
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    # Being told to stop cleans up as Ctrl+C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         args.run(args)
     except (GenEraserError, OSError) as error:

@@ -1,10 +1,25 @@
-"""Takes a model's colour cast out of its result, so that only what it meant to change differs."""
+"""Colour match: takes the cast out of a model's result, and the seam out of a fill."""
 
+import cv2
 import numpy as np
 
-from ..shot.images import Image, Mask, Matrix, blur, grow, per_channel, spread
+from ..shot.images import (
+    LEVEL,
+    Image,
+    Mask,
+    Matrix,
+    Size,
+    blur,
+    grow,
+    per_channel,
+    resize,
+    size_of,
+    spread,
+)
 
 SAMPLES = 4000
+# A larger step at a hole's edge is an object's edge, not a change of exposure.
+EXPOSURE = 8 * LEVEL
 
 
 def colour_cast(result: Image, source: Image, mask: Mask) -> Matrix:
@@ -29,3 +44,11 @@ def local_cast(result: Image, source: Image, matte: Mask) -> Image:
     """The tint that remains from place to place, measured outside the matte and carried into it."""
     outside = (~grow(matte, 2)).astype(np.float32)
     return spread(blur((result - source) * per_channel(outside, source), 4), blur(outside, 4))
+
+
+def exposure_step(difference: Image, known: Mask, cells: Size) -> Image:
+    """What a fill lacks at the hole's edge, carried smoothly across it, so no seam shows."""
+    weight = known.astype(np.float32)
+    step = difference.clip(-EXPOSURE, EXPOSURE) * per_channel(weight, difference)
+    smooth = spread(blur(resize(step, cells), 1), blur(resize(weight, cells), 1))
+    return cv2.resize(smooth, size_of(difference))

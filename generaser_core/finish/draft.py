@@ -1,12 +1,12 @@
 """A model's result for one frame, in a form that can be laid over the source at any resolution."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from ..shot.box import Box, pieces
 from ..shot.images import (
     LEVEL,
     Image,
@@ -25,14 +25,17 @@ from ..shot.images import (
     resize_mask,
     size_of,
 )
-from ..shot.plan import Box, Window
+from ..shot.picture import Picture
 from ..shot.points import Points, look_up, transform
+from ..shot.reel import crop_frame
 from ..shot.shot import Shot
 from .colour import colour_cast, local_cast
 from .matte import change_matte
 
 # Results are compared with the source at this size or less, where a VAE's noise has averaged out.
 COMPARED_AREA = 416 * 240
+# The maps reach this many of the result's pixels beyond the change, for the margins round it.
+BORDER = 16
 # Detail fainter than this says nothing about whether the model kept it.
 FAINT_DETAIL = 3 * LEVEL
 # How far a change is doubted: for its edges, which the model places coarsely, and for its size.
@@ -49,8 +52,11 @@ class Draft:
     `kept` is the share of the source's fine detail that still belongs in the picture: all of it
     under a glow, none behind a hat. `doubt` is the squared error to expect outside the object, and
     `paint_doubt` inside it. `effects` is 1 where something other than the object has changed.
+    `crop` is the part of the frame that the model saw, and `changes` are the parts that it changed.
     """
 
+    crop: Box
+    changes: list[Box]
     from_frame: Matrix
     source: Image
     result: Image
@@ -75,25 +81,23 @@ class Draft:
     def doubt_at(self, points: Points) -> Image:
         return look_up(self.doubt, transform(points, self.from_frame))
 
-    def effects_in(self, size: Size) -> Mask:
-        """As a mask of the whole frame."""
+    def effects_in(self, box: Box, size: Size) -> Mask:
+        """As a mask of a box of the frame, resized."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        levels = (255 * self.effects).astype(np.uint8)
-        return cv2.warpAffine(levels, self.from_frame[:2], size, flags=flags) > 64
+        levels, to_maps = (
+            (255 * self.effects).astype(np.uint8),
+            self.from_frame @ box.to_frame(size),
+        )
+        return cv2.warpAffine(levels, to_maps[:2], size, flags=flags) > 64
 
 
-def make_drafts(shot: Shot, window: Window, results: Sequence[Image]) -> Iterator[Draft | None]:
-    """One for each frame of the window; None where nothing is to change."""
-    size = at_most(size_of(results[0]), math.prod(window.box.size))
-    from_frame = np.linalg.inv(window.box.to_frame(size))
-    # A Wan result is padded to 4n+1 frames, so it may be the longer one.
-    for index, result in zip(window.frames, results, strict=False):
-        source, mask = shot.crop_frame(index, window.box, size)
-        yield _draft(from_frame, source, resize(as_float(result[..., :3]), size), mask)
-
-
-def _draft(from_frame: Matrix, source: Image, result: Image, mask: Mask) -> Draft | None:
-    size = size_of(source)
+def make_draft(
+    shot: Shot, index: int, picture: Picture, crop: Box, painted: Image, sensitivity: float = 1.0
+) -> Draft | None:
+    """From what a model `painted` for the `crop` of a frame; None if nothing is to change."""
+    size = at_most(size_of(painted), crop.area)
+    source, mask = crop_frame(shot, index, picture, crop, size)
+    result = resize(as_float(painted[..., :3]), size)
     small = at_most(size, COMPARED_AREA)
     before, after, small_mask = (
         resize(source, small),
@@ -102,25 +106,24 @@ def _draft(from_frame: Matrix, source: Image, result: Image, mask: Mask) -> Draf
     )
     cast = colour_cast(after, before, small_mask)
     after = cv2.transform(after, cast)
-    matte = change_matte(after, before, small_mask)
+    matte = change_matte(after, before, small_mask, sensitivity)
     if not matte.any():
         return None
 
     inside = cv2.resize(grow(matte, 1).astype(np.float32), size)
-    box = Box.around(inside > 0).padded(8, size)
+    box = Box.around(inside > 0).padded(BORDER, size)
     tint = cv2.resize(local_cast(after, before, matte), size)
     effects = cv2.resize((matte & ~small_mask).astype(np.float32), size)
     source, result, tint, inside, effects, mask = (
         part[box.slices].copy() for part in (source, result, tint, inside, effects, mask)
     )
     result = mix(source, cv2.transform(result, cast) - tint, inside)
-    from_frame = np.linalg.inv(box.to_frame(box.size)) @ from_frame
-    modesty = min(PAINT_AREA / math.prod(size), 1) ** 0.8
+    from_frame = np.linalg.inv(crop.to_frame(size) @ box.to_frame(box.size))
+    changes = [piece.moved(crop.to_frame(small)) for piece in pieces(matte)]
     kept, doubt = _judge_change(source, result, mask)
-    paint_doubt = modesty * PAINT_ERROR**2
-    return Draft(
-        from_frame, source, result, kept, np.minimum(doubt, 2 * paint_doubt), effects, paint_doubt
-    )
+    paint_doubt = min(PAINT_AREA / math.prod(size), 1) ** 0.8 * PAINT_ERROR**2
+    doubt = np.minimum(doubt, 2 * paint_doubt)
+    return Draft(crop, changes, from_frame, source, result, kept, doubt, effects, paint_doubt)
 
 
 def _judge_change(source: Image, result: Image, mask: Mask) -> tuple[Image, Image]:

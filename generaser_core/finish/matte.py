@@ -13,9 +13,11 @@ FAINT_NOISE, CLEAR_NOISE = 3.0, 6.0
 NOISE_BINS = 8
 
 
-def change_matte(result: Image, source: Image, mask: Mask) -> Mask:
+def change_matte(result: Image, source: Image, mask: Mask, sensitivity: float = 1.0) -> Mask:
+    """A higher `sensitivity` counts fainter changes."""
     change = _strongest(blur(result - source, 0.6))
     noise = _noise(change, source, ~mask)
+    change *= sensitivity
     faint = (change > FAINT + FAINT_NOISE * noise) | mask
     clear = change > CLEAR + CLEAR_NOISE * noise
     count, found = cv2.connectedComponents(faint.view(np.uint8))

@@ -1,41 +1,37 @@
 """Other frames' views of a hole, each rated by the squared error to expect from using it."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from itertools import zip_longest
+import heapq
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..shot.flow import Flow
+from ..shot.box import Box
+from ..shot.flow import Flow, Path
 from ..shot.images import (
     LEVEL,
     Image,
     Mask,
-    Matrix,
     Size,
-    as_float,
     blur,
     grow,
     mean_square,
     per_channel,
     resize,
-    resize_mask,
-    scaling,
     size_of,
 )
-from ..shot.plan import Box
-from ..shot.points import Points, grid, look_up, transform
-from ..shot.shot import Shot
-from .zones import CLEAR, OBJECT, Erasure
+from ..shot.points import Points, grid, look_up
+from ..threads import Memo
+from .outlook import Outlook
+from .zones import CELL, CLEAR, OBJECT, RING, Erasure
 
-# In frames.
-DISTANCES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 42, 53, 66, 80)
-NEAR = 26
-# In pixels at the tracking size: a cell, which is rated from SAMPLES x SAMPLES points; the ring
-# round the hole, on which a view can be checked; and a parallax too slight to follow.
-CELL, SAMPLES, RING, SLIGHT = 4, 2, 8, 0.3
+# In frames: views beyond this are taken only for what no nearer one shows.
+ENOUGH = 24
+# A cell is rated from this many points a side.
+SAMPLES = 2
+# In pixels at the tracking size: a parallax too slight to follow.
+SLIGHT = 0.3
 # In cells: how far a check on the ring carries.
 SPREAD = 2.0
 
@@ -52,20 +48,6 @@ RELIT, RELIT_DOUBT = 4 * LEVEL, 0.3
 UNUSABLE = 50.0
 
 
-class Path(NamedTuple):
-    """The way to another frame: a homography, and the parallax at each cell if flow is followed."""
-
-    frame: int
-    motion: Matrix
-    parallax: Points | None
-
-    def locate(self, points: Points) -> Points:
-        moved = transform(points, self.motion)
-        return (
-            moved if self.parallax is None else moved + cv2.resize(self.parallax, size_of(points))
-        )
-
-
 class View(NamedTuple):
     """For each cell: the `error` to expect, and how much of it the view `covers`."""
 
@@ -75,13 +57,19 @@ class View(NamedTuple):
 
 
 class Views:
-    def __init__(self, shot: Shot, erasures: Mapping[int, Erasure]) -> None:
-        self._shot, self._erasures = shot, erasures
-        self._small = lru_cache(2 * max(DISTANCES) + 4)(self._shrink)
-        self._flow = Flow(shot.camera, lambda index: self._small(index)[..., 3] > 0)
+    def __init__(self, outlook: Outlook) -> None:
+        self._outlook, self._reel, self._shot = outlook, outlook.reel, outlook.reel.shot
+        self._small: Memo[int, Image] = Memo()
+        self._flow = Flow(self._reel, outlook.hole)
 
-    def of(self, index: int, box: Box, guide: Image) -> tuple[list[View], Image]:
-        """The views of `box` in a frame, and how much of each cell is hole."""
+    def forget(self) -> None:
+        """What the reel has left behind."""
+        self._small.keep(self._reel.needs)
+        self._flow.forget()
+
+    def of(self, index: int, erasure: Erasure, guide: Image) -> tuple[list[View], Image]:
+        """The views of an erasure's box, and how much of each cell is hole."""
+        box = erasure.box
         width, height = (max(round(side / self._shot.camera.unit / CELL), 2) for side in box.size)
         cells, samples = (width, height), (SAMPLES * width, SAMPLES * height)
         points = grid(samples, box.to_frame(samples))
@@ -89,7 +77,7 @@ class Views:
         hole = target[..., 3] > 0
         ring = grow(hole, RING * SAMPLES / CELL) & ~hole
         expected = cv2.merge([*cv2.split(resize(guide, samples)), np.zeros(hole.shape, np.float32)])
-        agreement = min(TYPICAL**2 / self._erasures[index].main_draft.paint_doubt, 1)
+        agreement = min(TYPICAL**2 / erasure.paint_doubt, 1)
         views, unseen = [], hole.copy()
         for path in self._paths(index, grid(cells, box.to_frame(cells)), unseen):
             seen = self._look(path.frame, path.locate(points))
@@ -105,39 +93,37 @@ class Views:
         return views, resize(hole.astype(np.float32), cells)
 
     def _paths(self, index: int, cells: Points, unseen: Mask) -> Iterator[Path]:
-        """Nearest first, and beyond NEAR only for as long as the caller leaves anything `unseen`.
+        """Nearest first, and beyond ENOUGH only for as long as the caller leaves anything `unseen`.
 
         Flow follows parallax but is misled by whatever passes by, so both ways are tried.
         """
-        walks = (self._flow.follow(cells, index, way, max(DISTANCES)) for way in (-1, 1))
-        for distance, steps in enumerate(zip_longest(*walks), start=1):
-            for other, motion, moved in filter(None, steps) if distance in DISTANCES else ():
-                yield Path(other, motion, None)
-                parallax = moved - transform(cells, motion)
-                if np.abs(parallax).max() > SLIGHT * self._shot.camera.unit:
-                    yield Path(other, motion, parallax)
-            if distance >= NEAR and not unseen.any():
+        walks = (self._flow.paths(index, cells, direction) for direction in (-1, 1))
+        for path in heapq.merge(*walks, key=lambda path: abs(path.frame - index)):
+            yield path._replace(parallax=None)
+            assert path.parallax is not None
+            if np.abs(path.parallax).max() > SLIGHT * self._shot.camera.unit:
+                yield path
+            if abs(path.frame - index) >= ENOUGH and not unseen.any():
                 return
 
     def _look(self, index: int, points: Points) -> Image:
-        return look_up(
-            self._small(index), transform(points, self._shot.camera.shrink), outside=UNUSABLE
-        )
+        small = self._small.get(index, self._shrink)
+        return look_up(small, cv2.transform(points, self._shot.camera.shrink[:2]), outside=UNUSABLE)
 
     def _shrink(self, index: int) -> Image:
         """A frame at the tracking size with its effects undone, and the doubt in each pixel."""
-        size = self._shot.camera.size
-        pixels = as_float(resize(self._shot.frames[index], size)).copy()
+        whole, size = self._shot.whole, self._shot.camera.size
+        pixels = self._reel.pictures[index].rgb(whole, size).copy()
         doubt = np.zeros(size[::-1], np.float32)
-        if erasure := self._erasures.get(index):
-            hole = resize_mask(erasure.zones > CLEAR, size)
-            box, draft = Box.around(hole).padded(1, size), erasure.main_draft
-            points = grid(box.size, scaling(size, self._shot.size) @ box.to_frame(box.size))
-            pixels[box.slices] = draft.relight(pixels[box.slices], points)
-            doubted = np.minimum(RELIT_DOUBT * draft.doubt_at(points), 0.05) + RELIT**2
-            doubt[box.slices] = hole[box.slices] * doubted
-            doubt[resize_mask(erasure.zones == OBJECT, size)] = UNUSABLE
-        return np.dstack([pixels, doubt])
+        zones = self._outlook.small_zones(index)
+        for erasure in self._outlook.erasures(index):
+            box = erasure.box.moved(self._shot.camera.shrink).meet(Box.whole(size))
+            points = grid(box.size, whole.to_frame(size) @ box.to_frame(box.size))
+            pixels[box.slices] = erasure.relight(pixels[box.slices], points)
+            doubted = np.minimum(RELIT_DOUBT * erasure.doubt_at(points), 0.05) + RELIT**2
+            doubt[box.slices] = (zones[box.slices] > CLEAR) * doubted
+        doubt[zones == OBJECT] = UNUSABLE
+        return cv2.merge([pixels, doubt])
 
 
 def _ring_error(seen: Image, target: Image, ring: Mask, cells: Size) -> Image:

@@ -1,8 +1,8 @@
 """What a model family must say about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor
 
@@ -11,9 +11,19 @@ from ..model.checkpoint import Role
 from ..model.guidance import Guidance, Mode
 from ..model.patch import Inputs, Step
 from ..shot.plan import Canvas, Window
-from ..shot.shot import Shot
+from ..shot.reel import Reel
 from .quality import Quality, Shortcuts
 from .vae import encode
+
+Reader = Callable[[Window], Inputs]
+
+
+class Scouting(NamedTuple):
+    """A quick pass: unguided `steps` on every `stride`th frame, at a `share` of the native area."""
+
+    stride: int = 4
+    share: float = 0.25
+    steps: int = 4
 
 
 class Recipe(ABC):
@@ -24,6 +34,8 @@ class Recipe(ABC):
     role: Role | None = None
     reads_prompt: ClassVar[bool]
     canvas: ClassVar[Canvas]
+    # None for a model that changes nothing outside the mask.
+    scouting: ClassVar[Scouting | None] = Scouting()
     steps: ClassVar[int]
     shift: ClassVar[float] = 5.0
     sampler: ClassVar[str] = "euler"
@@ -38,10 +50,8 @@ class Recipe(ABC):
     draft: ClassVar[Shortcuts] = Shortcuts(tight_crop=True)
 
     @abstractmethod
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
-        """What `predict` reads, for each window in turn."""
+    def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
+        """Makes what `predict` reads, for each window whose frames the reel holds."""
 
     @abstractmethod
     def resolve(self, guidance: Guidance) -> Mode:

@@ -5,7 +5,7 @@ masked video is pooled over time into a clean plate, and it predicts a gated res
 plate. Time thus reaches it through the plate, and each frame is one item of the batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import comfy.latent_formats
@@ -17,14 +17,15 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor
 
-from ..finish.plate_views import window_plates
+from ..finish.plate_views import Plates
 from ..model.branches import Conditions
 from ..model.patch import Inputs
 from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
-from ..shot.shot import Shot
+from ..shot.reel import Reel
 from ..text.bipartite import WITH, split_prompt
 from ..text.words import embed_words, meanings
+from .base import Reader, Scouting
 from .expert import ExpertRecipe
 from .nano_clues import CLUES, clues
 from .quality import Shortcuts
@@ -68,7 +69,8 @@ def mask_latent(masks: Sequence[Mask]) -> Tensor:
 
 
 class Nano(ExpertRecipe):
-    canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=0)
+    canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=4)
+    scouting = Scouting(share=1, steps=2)
     steps = 40
     standard = draft = Shortcuts(steps=2)
     host_config = PixelWan
@@ -82,18 +84,20 @@ class Nano(ExpertRecipe):
         text = embed_words(prompt, self.config.vocabulary)
         return text, torch.zeros_like(text)
 
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
+    def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
         """Told of no effect, it looks for a shadow: left to guess, it dims bright scenery."""
         if WITH not in prompt and not self._names(prompt, NOT_SHADOWS):
             prompt = f"shadow {prompt}"
         text, unshade = self.embed_text(prompt, clip), not self._names(prompt, NOT_SHADOWS)
-        for window in windows:
-            frames, masks = shot.crop(window)
-            plates = window_plates(shot, window, frames, masks, unshade)
-            video = pixel_latent(frames), mask_latent(masks), pixel_latent(plates)
-            yield Conditions(*video, *text)._asdict()
+        plates = Plates(reel)
+
+        def read(window: Window) -> Inputs:
+            frames, masks = reel.crop(window)
+            pooled = plates.of(window, frames, masks, unshade)
+            video = pixel_latent(frames), mask_latent(masks), pixel_latent(pooled)
+            return Conditions(*video, *text)._asdict()
+
+        return read
 
     def _names(self, prompt: str, words: set[str]) -> bool:
         vocabulary = self.config.vocabulary

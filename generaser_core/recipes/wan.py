@@ -1,6 +1,6 @@
 """The paper's models: GenEraser on Wan2.1 1.3B and on Wan2.2 5B."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import comfy.supported_models
@@ -14,7 +14,8 @@ from ..errors import GenEraserError
 from ..model.branches import Conditions
 from ..model.patch import Inputs
 from ..shot.plan import Canvas, Window
-from ..shot.shot import Shot
+from ..shot.reel import Reel
+from .base import Reader
 from .expert import ExpertRecipe
 
 FRAMES_PER_LATENT = 4
@@ -33,10 +34,10 @@ def fold_mask(mask: Tensor, downscale: int) -> Tensor:
     return fold_frames(F.avg_pool2d(mask, downscale))
 
 
-def window_tensors(shot: Shot, window: Window) -> tuple[Tensor, Tensor]:
+def window_tensors(reel: Reel, window: Window) -> tuple[Tensor, Tensor]:
     """Video [t, h, w, 3] and mask [t, h, w], padded: the VAE would silently cut down to 4n+1."""
     missing = window.padded_length - len(window.frames)
-    video, mask = (torch.from_numpy(np.stack(p + p[-1:] * missing)) for p in shot.crop(window))
+    video, mask = (torch.from_numpy(np.stack(p + p[-1:] * missing)) for p in reel.crop(window))
     return video, mask
 
 
@@ -65,12 +66,13 @@ class WanRecipe(ExpertRecipe):
         text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
         return text, empty
 
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
+    def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
         text = self.embed_text(prompt, clip)
-        for window in windows:
-            yield Conditions(*self.encode(*window_tensors(shot, window), vae), *text)._asdict()
+
+        def read(window: Window) -> Inputs:
+            return Conditions(*self.encode(*window_tensors(reel, window), vae), *text)._asdict()
+
+        return read
 
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> tuple[Tensor, Tensor, Tensor]:
         """x_ref, m and x_m, from 4n+1 frames [t, h, w, 3] and their mask [t, h, w]."""

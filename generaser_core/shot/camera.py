@@ -1,70 +1,118 @@
-"""The camera's motion, as one homography from each frame to the next."""
+"""The camera's motion, as one homography from each frame to the next, and the cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from .images import (
-    LEVEL,
-    Image,
-    Mask,
-    Matrix,
-    as_float,
-    as_type,
-    at_most,
-    grow,
-    resize,
-    resize_mask,
-    scaling,
-    size_of,
-)
+from ..threads import in_order
+from .box import Box
+from .images import Image, Mask, Matrix, Size, as_type, at_most, grow, scaling, size_of
+from .masks import Stencil
+from .picture import Picture
 
 TRACKING_AREA = 480 * 272
 # A tracked point may miss the homography by this many pixels and still count as background.
 TOLERANCE = 0.7
+# Frames that differ by fewer levels than this show one scene. A cut differs by more, and by several
+# times as much as the frames round it do: a whip pan, which cannot be tracked either, does not.
+ALIKE, SUDDEN = 8, 3.0
+
+
+class Glance(NamedTuple):
+    """A frame as it is tracked."""
+
+    number: int
+    colour: Image
+    objects: Mask
+
+
+class Move(NamedTuple):
+    """From frame `start` to the next, and how many levels of difference the step leaves."""
+
+    start: int
+    step: Matrix | None
+    change: float
 
 
 class Camera:
-    """Tracks frames as they are asked for."""
+    """Tracks `frames`, which come in order and may have gaps."""
 
-    def __init__(self, frames: Sequence[Image], masks: Sequence[Mask]) -> None:
-        self._frames, self._masks = frames, masks
-        self.size = at_most(size_of(frames[0]), TRACKING_AREA)
+    def __init__(self, size: Size, frames: Iterable[tuple[int, Picture, Stencil]]) -> None:
+        self.size = at_most(size, TRACKING_AREA)
         # How many of the frame's pixels one pixel at the tracking size spans.
-        self.unit = frames[0].shape[1] / self.size[0]
-        self.shrink = scaling(size_of(frames[0]), self.size)
-        self._lumas: dict[int, Image] = {}
-        self._steps: dict[int, Matrix | None] = {}
+        self.unit = size[0] / self.size[0]
+        self.shrink = scaling(size, self.size)
+        moves = list(in_order(self._tasks(frames)))
+        changes = {move.start: move.change for move in moves}
+        # The first frame after each cut.
+        self.cuts = [move.start + 1 for move in moves if _is_cut(move, changes)]
+        cuts, enlarge = set(self.cuts), np.linalg.inv(self.shrink)
+        self._steps = {
+            start: enlarge @ np.stack([step, np.linalg.inv(step)]) @ self.shrink
+            for start, step, _ in moves
+            if step is not None and start + 1 not in cuts
+        }
 
     def step(self, start: int, end: int) -> Matrix | None:
-        """Between neighbours; None at a cut or beyond the clip."""
-        first = min(start, end)
-        if not 0 <= first < len(self._frames) - 1:
-            return None
-        if first not in self._steps:
-            self._steps[first] = self._track(first)
-        step = self._steps[first]
-        return step if step is None or start < end else np.linalg.inv(step)
+        """Between neighbours; None at a cut, where tracking failed, and beyond what was tracked."""
+        steps = self._steps.get(min(start, end))
+        return None if steps is None else steps[int(end < start)]
 
-    def luma(self, index: int) -> Image:
-        """A frame as it is tracked: small, grey and in 8 bits."""
-        if index not in self._lumas:
-            grey = cv2.cvtColor(self._frames[index], cv2.COLOR_RGB2GRAY)
-            self._lumas[index] = as_type(as_float(resize(grey, self.size)), np.uint8)
-        return self._lumas[index]
+    def motions(self, start: int, frames: range) -> dict[int, Matrix]:
+        """From frame `start` to each of `frames` that tracking reaches."""
+        motions = {start: np.eye(3)}
+        for direction, end in ((-1, frames[0]), (1, frames[-1])):
+            for index in range(start, end, direction):
+                if (step := self.step(index, index + direction)) is None:
+                    break
+                motions[index + direction] = step @ motions[index]
+        return {index: motion for index, motion in motions.items() if index in frames}
 
-    def _track(self, index: int) -> Matrix | None:
-        before, after = self.luma(index), self.luma(index + 1)
-        objects = resize_mask(self._masks[index] | self._masks[index + 1], self.size)
-        background = ~grow(objects, 6)
-        step = _homography(before, after, background)
-        if step is not None:
-            return np.linalg.inv(self.shrink) @ step @ self.shrink
-        # Too little to track: a plain wall if the frames look alike, and otherwise a cut.
-        first, second = (as_float(resize(self._frames[i], self.size)) for i in (index, index + 1))
-        alike = not objects.all() and np.abs(first - second)[~objects].mean() < 8 * LEVEL
-        return np.eye(3) if alike else None
+    def _tasks(
+        self, frames: Iterable[tuple[int, Picture, Stencil]]
+    ) -> Iterator[Callable[[], Move]]:
+        for before, after in pairwise(glance(*frame, self.size) for frame in frames):
+            if after.number == before.number + 1:
+                yield partial(track, before, after)
+
+
+def glance(number: int, picture: Picture, mask: Stencil, size: Size) -> Glance:
+    whole = Box.whole(picture.size)
+    colour = as_type(picture.rgb(whole, size), np.uint8)
+    return Glance(number, colour, mask.within(whole, size))
+
+
+def track(before: Glance, after: Glance) -> Move:
+    objects = before.objects | after.objects
+    first, second = (cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY) for frame in (before, after))
+    step = _homography(first, second, ~grow(objects, 6))
+    change = _change(before.colour, after.colour, ~objects, step)
+    if step is None and change < ALIKE:
+        step = np.eye(3)  # A plain wall.
+    return Move(before.number, step, change)
+
+
+def _change(before: Image, after: Image, background: Mask, step: Matrix | None) -> float:
+    """A logo tracks straight across a cut, so a tracked pair is compared too."""
+    compared: Image = background.astype(np.uint8)
+    if step is not None:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        after = cv2.warpPerspective(after, step, size_of(after), flags=flags)
+        compared = cv2.warpPerspective(compared, step, size_of(after), flags=flags)
+        # A flash or a lamp changes the exposure, and not the scene.
+        first, second = (sum(cv2.mean(image, compared)) + 1 for image in (before, after))
+        after = cv2.convertScaleAbs(after, alpha=first / second)
+    return sum(cv2.mean(cv2.absdiff(before, after), compared)) / 3
+
+
+def _is_cut(move: Move, changes: Mapping[int, float]) -> bool:
+    around = [changes[i] for step in (-3, -2, -1, 1, 2, 3) if (i := move.start + step) in changes]
+    least = ALIKE if move.step is None else 2 * ALIKE
+    return move.change >= max(least, SUDDEN * float(np.median(around or [0])))
 
 
 def _homography(before: Image, after: Image, background: Mask) -> Matrix | None:

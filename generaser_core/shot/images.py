@@ -4,6 +4,7 @@ An Image is float32 in 0..1, [height, width, 3] or [height, width]. A Mask is bo
 and True erases. Sizes are (width, height), and matrices act on (x, y, 1) at pixel centres.
 """
 
+import math
 from typing import Any
 
 import cv2
@@ -42,6 +43,17 @@ def resize(image: Image, size: Size) -> Image:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
 
 
+def shrink(image: Image, size: Size) -> Image:
+    """As `resize`, but by halves, which is several times faster on a large frame."""
+    halvings = int(math.log2(max(min(image.shape[1] / size[0], image.shape[0] / size[1]), 1)))
+    if not halvings:
+        return image if size_of(image) == size else resize(image, size)
+    for times in range(halvings, -1, -1):
+        if size_of(image) != (step := (size[0] << times, size[1] << times)):
+            image = cv2.resize(image, step)
+    return image
+
+
 def resize_mask(mask: Mask, size: Size) -> Mask:
     """Shrinking keeps every pixel that the mask touches, so that a thin limb survives."""
     shrunk = min(mask.shape[1], size[0]), min(mask.shape[0], size[1])
@@ -73,12 +85,15 @@ def blur(image: Image, sigma: float) -> Image:
 def grow(mask: Mask, radius: float) -> Mask:
     """By a disc. Only the mask's surroundings are visited."""
     reach = round(radius)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
     grown = mask.astype(np.uint8, order="C")
     x, y, width, height = cv2.boundingRect(grown)
-    if width:
-        near = grown[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
+    near = grown[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
+    if width and reach <= 16:
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
         near[:] = cv2.dilate(near, disc)
+    elif width:
+        # This costs the same at any radius.
+        near[:] = cv2.distanceTransform(1 - near, cv2.DIST_L2, 5) <= reach
     return grown.view(bool)
 
 

@@ -1,82 +1,62 @@
 """The plan: which frames and which part of the picture each run of the model works on."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import cv2
-import numpy as np
 
 from ..errors import GenEraserError
-from .images import Mask, Matrix, Size, scaling, size_of, translation
-
-# How far an effect may reach, in lengths of the object. An evening shadow needs about two.
-EFFECT_REACH = 2.0
-
-
-class Box(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @classmethod
-    def around(cls, mask: Mask) -> "Box":
-        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-        return cls(left, top, left + width, top + height)
-
-    @property
-    def size(self) -> Size:
-        return self.right - self.left, self.bottom - self.top
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    def padded(self, margin: int, within: Size) -> "Box":
-        left, top = max(self.left - margin, 0), max(self.top - margin, 0)
-        right, bottom = min(self.right + margin, within[0]), min(self.bottom + margin, within[1])
-        return Box(left, top, right, bottom)
-
-    def to_frame(self, size: Size) -> Matrix:
-        """From the pixels of this box, resized to `size`, to those of the whole frame."""
-        return translation(self.left, self.top) @ scaling(size, self.size)
+from .box import Box
+from .images import Size
 
 
 @dataclass(frozen=True)
 class Canvas:
-    """What a model works on: about `area` pixels in multiples of `grid`, `frames` at a time."""
+    """What a model works on: about `area` pixels in multiples of `grid`, `frames` at a time.
+
+    A crop leaves room for effects that `reach` so many lengths of the object, whatever a scout saw.
+    """
 
     area: int
     grid: int
     frames: int
     overlap: int
     frame_step: int = 4
+    reach: float = 2.0
 
-    def fit(self, size: Size) -> Size:
-        scale = math.sqrt(self.area / math.prod(size))
+    def fit(self, size: Size, share: float = 1.0) -> Size:
+        """With the proportions of `size`, and a `share` of the area."""
+        scale = math.sqrt(share * self.area / math.prod(size))
         width, height = (max(round(side * scale / self.grid), 1) * self.grid for side in size)
         return width, height
 
 
 @dataclass(frozen=True)
 class Window:
-    """The model sees `box` of these frames, resized to `size`."""
+    """The model sees a box of each of these frames, resized to `size`. All boxes have one size."""
 
     frames: range
-    box: Box
+    boxes: tuple[Box, ...]
     size: Size
     frame_step: int = Canvas.frame_step
+
+    @classmethod
+    def still(
+        cls, frames: range, box: Box, size: Size, frame_step: int = Canvas.frame_step
+    ) -> "Window":
+        return cls(frames, (box,) * len(frames), size, frame_step)
 
     @property
     def padded_length(self) -> int:
         """A video VAE takes n * frame_step + 1 frames, so the last one may be repeated."""
         return len(self.frames) + (1 - len(self.frames)) % self.frame_step
 
+    def box_at(self, index: int) -> Box:
+        return self.boxes[self.frames.index(index)]
+
 
 @dataclass(frozen=True)
 class Plan:
+    """Its windows are in the order of their first frames."""
+
     frame_count: int
     size: Size
     windows: tuple[Window, ...]
@@ -84,7 +64,7 @@ class Plan:
     @classmethod
     def whole(cls, frame_count: int, size: Size) -> "Plan":
         """What another remover did: every frame and the whole picture."""
-        return cls(frame_count, size, (Window(range(frame_count), Box(0, 0, *size), size),))
+        return cls(frame_count, size, (Window.still(range(frame_count), Box.whole(size), size),))
 
     def check_fits(self, frame_count: int, size: Size) -> None:
         if (frame_count, size) != (self.frame_count, self.size):
@@ -105,31 +85,3 @@ class Plan:
                     "The plan was made for another model, and its windows do not suit this one. "
                     "Disconnect the plan input."
                 )
-
-
-def plan_shot(masks: Sequence[Mask], canvas: Canvas) -> Plan:
-    """Overlapping windows, each with a steady crop. Those without the object are left out."""
-    size = size_of(masks[0])
-    boxes = {index: Box.around(mask) for index, mask in enumerate(masks) if mask.any()}
-    windows = []
-    for frames in _spans(len(masks), canvas):
-        if present := [boxes[index] for index in frames if index in boxes]:
-            box = _crop(present, size, canvas)
-            windows.append(Window(frames, box, canvas.fit(box.size), canvas.frame_step))
-    return Plan(len(masks), size, tuple(windows))
-
-
-def _spans(count: int, canvas: Canvas) -> list[range]:
-    """The fewest spans that cover the clip, all of about one length."""
-    stride = count - canvas.overlap
-    number = max(math.ceil(stride / (canvas.frames - canvas.overlap)), 1)
-    starts = [stride * i // number for i in range(number + 1)]
-    return [range(starts[i], starts[i + 1] + canvas.overlap) for i in range(number)]
-
-
-def _crop(boxes: list[Box], size: Size, canvas: Canvas) -> Box:
-    """Room for the object's whole path and its effects, and never so little as to magnify."""
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    length = max(max(box.size) for box in boxes)
-    margin = max(EFFECT_REACH * length, math.sqrt(canvas.area) / 2)
-    return Box(min(lefts), min(tops), max(rights), max(bottoms)).padded(round(margin), size)

@@ -1,58 +1,121 @@
-"""Frames and their masks, checked and in one form."""
+"""Footage and its masks, checked and surveyed. No picture is held: a Reel reads them."""
 
-from collections.abc import Sequence
-from functools import partial
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from ..errors import GenEraserError
+from ..progress import Progress, unwatched, watched
+from .box import Box
 from .camera import Camera
-from .flow import Flow
-from .images import Image, Mask, Size, as_float, grow, resize, resize_mask, size_of
-from .masks import check_object, fit_masks
-from .plan import Box, Window
+from .footage import SMALLEST, Clip, Footage
+from .images import Image, Mask, as_type
+from .masks import Masks, check_object, fit_masks
 
-SMALLEST = 16
+# In frames: how long an effect may come before its object or outlast it, and how far away another
+# frame may be that shows the background.
+LINGER, REACH = 24, 80
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What an artist may add to the mask. Masks are as `fit_masks` takes them.
+
+    Nothing changes in `protect`, and `also` goes with the object. `grow` is in the source's pixels.
+    Only the frames from `first` to `last` are erased or borrowed from; -1 is the clip's last.
+    """
+
+    protect: Iterable[Image] | None = None
+    also: Iterable[Image] | None = None
+    grow: int = 0
+    first: int = 0
+    last: int = -1
 
 
 class Shot:
-    """`pictures` are RGB or RGBA, in 8 or 16 bits or float; `frames` are their colour alone."""
-
     def __init__(
         self,
-        pictures: Sequence[Image],
-        masks: Sequence[Image],
-        protect: Sequence[Image] | None = None,
+        footage: Footage,
+        masks: Iterable[Image],
+        marks: Marks | None = None,
+        progress: Progress = unwatched,
     ) -> None:
-        if not pictures:
-            raise GenEraserError("The video has no frames. Check the range that was loaded.")
-        self.size = size_of(pictures[0])
+        marks = marks or Marks()
+        self.footage, self.count, self.size = footage, footage.count, footage.size
+        self.whole, self._progress = Box.whole(self.size), progress
         if min(self.size) < SMALLEST:
             raise GenEraserError(
                 "The frames are {}x{}, which is too small to work on. ".format(*self.size)
                 + f"Scale them up to {SMALLEST} pixels a side or more."
             )
-        self.pictures = pictures
-        self.frames = [np.ascontiguousarray(picture[..., :3]) for picture in pictures]
-        self.masks = fit_masks(masks, len(pictures), self.size)
-        check_object(self.masks)
-        self.protect = protect and fit_masks(protect, len(pictures), self.size, "protect mask")
-        self.camera = Camera(self.frames, self.masks)
-        self.flow = Flow(
-            self.camera, partial(_surroundings, self.masks, self.camera.size), surfaces_only=True
+        self.frames = _frame_range(marks.first, marks.last, self.count)
+        objects, also = self._fit(masks, "mask"), self._fit(marks.also, "also-remove mask")
+        self.protect = self._fit(marks.protect, "protect mask")
+        check_object((objects[index].joined(also[index]) for index in self.frames), self.size)
+        grown = (objects[i].grown(marks.grow, self.size).joined(also[i]) for i in self.frames)
+        self.masks = Masks(self.frames, watched(grown, progress, "masks", len(self.frames)))
+        # The frames that have something in their mask.
+        self.present = [index for index in self.frames if self.masks[index].box.area]
+
+    @classmethod
+    def of(
+        cls, frames: Sequence[Image], masks: Iterable[Image], marks: Marks | None = None
+    ) -> "Shot":
+        return cls(Clip(frames), masks, marks)
+
+    @cached_property
+    def camera(self) -> Camera:
+        """Tracked wherever a frame may be erased or borrowed from."""
+        wanted = [index for run in self.around(LINGER + REACH, self.frames) for index in run]
+        picture = self.footage.cursor()
+        frames = ((index, picture(index), self.masks[index]) for index in wanted)
+        return Camera(self.size, watched(frames, self._progress, "tracking", len(wanted)))
+
+    @cached_property
+    def takes(self) -> list[range]:
+        """The stretches between cuts."""
+        ends = [self.frames.start, *self.camera.cuts, self.frames.stop]
+        return [range(start, stop) for start, stop in pairwise(ends)]
+
+    def take_of(self, index: int) -> range:
+        return self.takes[bisect_right(self.camera.cuts, index)]
+
+    def around(self, margin: int, within: range) -> list[range]:
+        """The stretches that lie within `margin` frames of the object."""
+        first, last = (bisect_right(self.present, end - 1) for end in (within.start, within.stop))
+        runs: list[range] = []
+        for index in self.present[first:last]:
+            start = max(index - margin, within.start)
+            if runs and runs[-1].stop >= start:
+                start = runs.pop().start
+            runs.append(range(start, min(index + margin + 1, within.stop)))
+        return runs
+
+    def glimpses(self, count: int) -> list[tuple[Image, Mask]]:
+        """Full-size RGB frames in 8 bits and their masks, evenly spread over the object's time."""
+        places = (np.arange(count) + 0.5) / count * len(self.present)
+        picture, chosen = self.footage.cursor(), sorted({self.present[int(i)] for i in places})
+        return [
+            (as_type(picture(i).rgb(self.whole), np.uint8), self.masks[i].within(self.whole))
+            for i in chosen
+        ]
+
+    def _fit(self, masks: Iterable[Image] | None, name: str) -> Masks:
+        if masks is None:
+            return Masks(range(0), ())
+        masks = watched(masks, self._progress, f"reading the {name}", self.count)
+        return fit_masks(masks, self.count, self.frames, self.size, name)
+
+
+def _frame_range(first: int, last: int, count: int) -> range:
+    frames = range(first, count if last < 0 else last + 1)
+    if not frames or frames.stop > count:
+        raise GenEraserError(
+            f"Cannot erase frames {first} to {frames.stop - 1}: the video has frames 0 to "
+            f"{count - 1}. Choose a range within those."
         )
-
-    def crop(self, window: Window) -> tuple[list[Image], list[Mask]]:
-        """The window's frames, as float, and its masks."""
-        crops = [self.crop_frame(index, window.box, window.size) for index in window.frames]
-        return [frame for frame, _ in crops], [mask for _, mask in crops]
-
-    def crop_frame(self, index: int, box: Box, size: Size) -> tuple[Image, Mask]:
-        frame = as_float(resize(self.frames[index][box.slices], size))
-        return frame.clip(0, 1), resize_mask(self.masks[index][box.slices], size)
-
-
-def _surroundings(masks: Sequence[Mask], size: Size, index: int) -> Mask:
-    """The object with a margin for what it casts nearby."""
-    mask = resize_mask(masks[index], size)
-    return grow(mask, 0.15 * np.count_nonzero(mask) ** 0.5 + 2)
+    return frames

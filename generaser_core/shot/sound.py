@@ -9,14 +9,17 @@ from typing import Any
 import av
 from av.container import InputContainer, OutputContainer
 
+from .footage import Trim
+
+BITS_PER_CHANNEL = 128_000
 log = logging.getLogger(__name__)
 
 
 class Sound:
     """Each track is copied, or encoded as AAC if the container does not take its codec."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer) -> None:
-        self._output = output
+    def __init__(self, source: InputContainer, output: OutputContainer, trim: Trim | None) -> None:
+        self._output, self._trim = output, trim
         self._tracks: dict[int, tuple[av.AudioStream, bool]] = {}
         for track in source.streams.audio:
             if track.codec_context is None:
@@ -27,7 +30,7 @@ class Sound:
                 new = output.add_stream_from_template(track)
             else:
                 new = output.add_stream("aac", 48000, layout=f"{track.channels}c")
-                new.bit_rate = 128_000 * track.channels
+                new.bit_rate = BITS_PER_CHANNEL * track.channels
             new.metadata.update(track.metadata)
             new.disposition = track.disposition
             self._tracks[track.index] = new, copied
@@ -45,7 +48,7 @@ class Sound:
 
     def _read(self, source: InputContainer) -> Iterator[Any]:
         tracks = [source.streams[index] for index in self._tracks]
-        for packet in source.demux(*tracks) if tracks else ():
+        for packet in filter(self._fit, source.demux(*tracks)) if tracks else ():
             new, copied = self._tracks[packet.stream.index]
             if not copied:
                 for frame in packet.decode():
@@ -56,6 +59,29 @@ class Sound:
                 yield packet
         for new, copied in self._tracks.values():
             yield from () if copied else new.encode()
+
+    def _fit(self, packet: Any) -> bool:
+        """Whether a packet belongs to the trimmed clip. If so, it is moved to that clip's time."""
+        if not (self._trim and packet.size and packet.pts is not None):
+            return True
+        start, end = _span(packet)
+        shift = round(self._trim.start / packet.time_base)
+        packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
+        # A decoder needs the packet before the first one that is heard.
+        return 2 * end - start > self._trim.start and start < (self._trim.end or end)
+
+
+def waveform_file(waveform: Any, rate: int, lossless: bool) -> BytesIO:
+    """Float samples, [channel, sample], as a file to take sound from."""
+    file, layout = BytesIO(), av.AudioLayout(f"{len(waveform)}c")
+    with av.open(file, "w", format="mov") as container:
+        codec, new_rate = ("pcm_s24le", rate) if lossless else ("aac", 48000)
+        track: Any = container.add_stream(codec, new_rate, layout=layout.name)
+        track.bit_rate = BITS_PER_CHANNEL * len(waveform)
+        frame = av.AudioFrame.from_ndarray(waveform, "fltp", layout.name)
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux([*track.encode(frame), *track.encode()])
+    return file
 
 
 def _span(packet: Any) -> tuple[Fraction, Fraction]:

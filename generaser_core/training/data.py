@@ -15,8 +15,8 @@ from torch import Tensor
 from ..finish.plate import median_plate, usable_pixels
 from ..model.branches import Conditions, batch_conditions
 from ..recipes.nano import Nano, mask_latent, pixel_latent
+from ..shot.box import Box
 from ..shot.images import Image, Matrix, Size, as_type, grow, size_of
-from ..shot.plan import Box
 from ..text.bipartite import BipartiteText
 from .config import Stage
 from .scenes import flaws

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import GenEraserError
+from ..shot.footage import Clip
 from ..shot.images import as_type
-from ..shot.read import Clip
 from ..shot.write import write_clip
 from .scenes.backdrop import PhotoBackdrop, load_photos
 from .scenes.scene import random_scene

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import GenEraserError
 from ..shot.images import Image, Mask, size_of
-from ..shot.masks import check_object, fit_masks
-from ..shot.read import read_clip, read_masks
+from ..shot.read import read_clip, stream_masks
+from ..shot.shot import Shot
 from ..text.bipartite import BipartiteText
 
 CLIP_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".png", ".jpg", ".jpeg"}
@@ -78,8 +78,8 @@ def read_triplet(triplet: Triplet) -> Frames:
     """The error for a broken triplet starts with its name."""
     try:
         source = _colours(triplet.source)
-        masks = fit_masks(read_masks(triplet.mask), len(source), size_of(source[0]))
-        check_object(masks)
+        shot = Shot.of(source, stream_masks(triplet.mask))
+        masks = [shot.masks[index].within(shot.whole) for index in shot.frames]
         clean = _colours(triplet.clean) if triplet.clean else None
         if clean and _describe(clean) != _describe(source):
             raise GenEraserError(

@@ -12,7 +12,8 @@ from footage import walk
 
 from generaser_core.cli import main
 from generaser_core.recipes.catalogue import BY_NAME
-from generaser_core.shot.read import Clip, read_clip
+from generaser_core.shot.footage import Clip
+from generaser_core.shot.read import read_clip
 from generaser_core.shot.write import write_clip
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tiny
@@ -7,18 +9,11 @@ from torch.testing import assert_close
 
 from generaser_core import erase
 from generaser_core.errors import GenEraserError
-from generaser_core.finish.composite import composite
+from generaser_core.painter import Eraser
 from generaser_core.recipes.loading import recipe_of
 from generaser_core.recipes.nano import pixel_vae
 from generaser_core.recipes.wan import fold_mask
 from generaser_core.sampling import Sampling
-from generaser_core.shot.plan import Box, Plan, Window
-from generaser_core.shot.shot import Shot
-
-
-def small_plan(shot):
-    window = Window(range(len(shot.frames)), Box(0, 0, *shot.size), (64, 32))
-    return Plan(len(shot.frames), shot.size, (window,))
 
 
 def test_an_object_seen_in_one_frame_survives_in_the_folded_mask():
@@ -39,23 +34,19 @@ def test_the_masked_video_is_blanked_to_zero_and_normalised(expert):
 
 
 @pytest.mark.parametrize(("family", "frames"), [("wan2.1", 1), ("wan2.1", 6), ("wan2.2", 7)])
-def test_any_frame_count_goes_through_whole(expert, family, frames):
-    clip = walk(frames)
-    shot = Shot(clip.source, clip.masks)
-    plan, sampling = small_plan(shot), Sampling(steps=2)
-    text = tiny.WordLengths()
-    results = erase.repaint(expert(family), tiny.vae(family), shot, "a box", plan, sampling, text)
-    assert [frame.shape for frame, _ in composite(shot, list(results), plan)] == [
-        (112, 192, 3)
-    ] * frames
+def test_any_frame_count_goes_through_whole(expert, monkeypatch, family, frames):
+    clip, model = walk(frames), expert(family)
+    recipe = type(recipe_of(model))
+    monkeypatch.setattr(recipe, "canvas", replace(recipe.canvas, area=64 * 32))
+    parts = tiny.vae(family), clip.source, clip.masks, "a box", Sampling(steps=2)
+    results = erase.erase_frames(model, *parts, tiny.WordLengths())
+    assert [frame.shape for frame in results] == [(112, 192, 3)] * frames
 
 
 @pytest.mark.parametrize("make_vae", [lambda: tiny.vae("wan2.2"), pixel_vae])
 def test_a_wrong_vae_names_the_right_one(expert, make_vae):
-    clip = walk(5)
-    shot = Shot(clip.source, clip.masks)
     with pytest.raises(GenEraserError, match=r"Wrong VAE.*16 channels.*wan_2\.1_vae"):
-        next(erase.condition(expert(), make_vae(), None, shot, "", small_plan(shot)))
+        Eraser(expert(), make_vae())
 
 
 def test_the_empty_text_is_padded_to_the_prompts_length(expert):

@@ -7,9 +7,10 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from generaser_core.errors import GenEraserError
-from generaser_core.shot import read
-from generaser_core.shot.read import Clip, read_clip, read_masks
-from generaser_core.shot.write import check_outputs, write_clip
+from generaser_core.shot.footage import Clip
+from generaser_core.shot.outputs import Output, check_outputs
+from generaser_core.shot.read import read_clip, read_masks
+from generaser_core.shot.write import write_clip
 
 COLOUR = (200, 60, 40)
 TIMESTAMPS = [0, 1001, 2002, 4004, 5005, 7007]
@@ -57,7 +58,7 @@ def facts(path):
 def test_a_video_keeps_its_colours_tags_depth_timestamps_and_sound(tmp_path, kind):
     clip = read_clip(film(tmp_path / "in 100%d é.mp4", **kind))
     write_clip(tmp_path / "out.mp4", clip.frames, clip)
-    assert facts(tmp_path / "out.mp4") == facts(clip.video)
+    assert facts(tmp_path / "out.mp4") == facts(tmp_path / "in 100%d é.mp4")
     for frame in (clip.frames[0], read_clip(tmp_path / "out.mp4").frames[0]):
         assert frame[24, 32] / np.iinfo(frame.dtype).max * 255 == pytest.approx(COLOUR, abs=2)
 
@@ -100,12 +101,6 @@ def test_a_truncated_video_is_named(tmp_path, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(GenEraserError, match=r"in\.mp4.*cut short"):
         read_clip(path)
-
-
-def test_a_clip_beyond_the_memory_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "MEMORY_SHARE", 1e-9)
-    with pytest.raises(GenEraserError, match=r"6 frames of 64x48.*shorter parts"):
-        read_clip(film(tmp_path / "in.mp4"))
 
 
 @pytest.mark.parametrize(("sound", "name"), [("pcm_u8", "out.mp4"), ("flac", "out.mov")])
@@ -154,4 +149,6 @@ def test_a_failure_leaves_nothing_behind(tmp_path, name):
 def test_outputs_that_would_lose_data_are_refused(tmp_path, outputs, message):
     (tmp_path / "in.mp4").touch()
     with pytest.raises(GenEraserError, match=message):
-        check_outputs([tmp_path / name for name in outputs], [tmp_path / "in.mp4"])
+        check_outputs(
+            [Output.named(tmp_path / name).path for name in outputs], [tmp_path / "in.mp4"]
+        )

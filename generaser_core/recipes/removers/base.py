@@ -2,7 +2,6 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import cv2
@@ -14,8 +13,8 @@ from ...errors import GenEraserError
 from ...model.guidance import Guidance, Mode
 from ...model.patch import Inputs, add_hooks
 from ...shot.plan import Window
-from ...shot.shot import Shot
-from ..base import Recipe
+from ...shot.reel import Reel
+from ..base import Reader, Recipe
 from ..files import WAN_VAE, ModelFile
 from ..wan import Wan21, embed_umt5, window_tensors
 
@@ -75,12 +74,12 @@ class Remover(Recipe):
         add_hooks(model, self)
         return model
 
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
-        for window in windows:
-            video, mask = window_tensors(shot, window)
-            yield self.encode(video, dilate(mask, self.dilation), vae) | self.texts
+    def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
+        def read(window: Window) -> Inputs:
+            video, mask = window_tensors(reel, window)
+            return self.encode(video, dilate(mask, self.dilation), vae) | self.texts
+
+        return read
 
     def resolve(self, guidance: Guidance) -> Mode:
         if guidance.mode not in ("auto", "single"):

@@ -1,7 +1,6 @@
 """EffectErase: a LoRA on Wan2.1-Fun-1.3B-InP, with a picture of the object inside its prompt."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,8 +15,11 @@ from torch import Tensor, nn
 from ...errors import GenEraserError
 from ...model.denoiser import Block, Options, wrap_blocks
 from ...model.patch import Inputs, Step
-from ...shot.plan import Box, Canvas, Window
-from ...shot.shot import Shot
+from ...shot.box import Box
+from ...shot.images import Image, Mask
+from ...shot.plan import Canvas, Window
+from ...shot.reel import Reel, crop_frame
+from ..base import Reader
 from ..files import UMT5, ModelFile, repackaged
 from ..weights import Shapes, Weights, shapes_of
 from .add_on import AddOn, add_lora
@@ -54,17 +56,26 @@ def _mlp(width: int, dim: int) -> nn.Module:
     return nn.Sequential(OrderedDict(zip(("layernorm", "fc1", "gelu", "fc2"), layers, strict=True)))
 
 
-def portrait(shot: Shot, window: Window, side: int) -> Tensor:
+def portrait(reel: Reel, window: Window, side: int) -> Tensor:
     """The object as it first appears in the window, centred on a black square: [1, 3, h, w]."""
-    # A plan that was made for another mask may have windows without the object.
-    frames = (*window.frames, *range(len(shot.masks)))
-    index = next(index for index in frames if shot.masks[index].any())
-    box = Box.around(shot.masks[index])
-    frame, mask = shot.crop_frame(index, box, box.size)
-    cut_out = rearrange(torch.from_numpy(frame * mask[..., None]), "h w c -> 1 c h w")
+    frame, mask = _first_sight(reel, window)
+    box = Box.around(mask)
+    cut_out = torch.from_numpy(frame[box.slices] * mask[box.slices][..., None])
+    cut_out = rearrange(cut_out, "h w c -> 1 c h w")
     across, down = (max(box.size) - length for length in box.size)
     square = F.pad(cut_out, (across - across // 2, across // 2, down - down // 2, down // 2))
     return F.interpolate(square, (side, side), mode="bilinear")
+
+
+def _first_sight(reel: Reel, window: Window) -> tuple[Image, Mask]:
+    shot = reel.shot
+    for index, box in zip(window.frames, window.boxes, strict=True):
+        if shot.masks[index].within(box).any():
+            return crop_frame(shot, index, reel.pictures[index], box, box.size)
+    # Only its effects reach into this window.
+    index = min(shot.present, key=lambda index: abs(index - window.frames.start))
+    box = shot.masks[index].box
+    return crop_frame(shot, index, shot.footage.cursor()(index), box, box.size)
 
 
 class EffectErase(AddOn):
@@ -110,13 +121,14 @@ class EffectErase(AddOn):
         connector.load_state_dict(_under(CONNECTOR, file.weights), assign=True)
         return cls(clip_vision, connector.requires_grad_(False)).attach(model, clip)
 
-    def inputs(
-        self, shot: Shot, windows: Sequence[Window], vae: Any, clip: Any, prompt: str
-    ) -> Iterator[Inputs]:
-        shared = super().inputs(shot, windows, vae, clip, prompt)
-        for window, inputs in zip(windows, shared, strict=True):
-            picture = portrait(shot, window, self.clip_vision.image_size)
-            yield inputs | {"object": _class_token(self.clip_vision, picture)}
+    def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
+        shared = super().reader(reel, vae, clip, prompt)
+
+        def read(window: Window) -> Inputs:
+            picture = portrait(reel, window, self.clip_vision.image_size)
+            return shared(window) | {"object": _class_token(self.clip_vision, picture)}
+
+        return read
 
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> Inputs:
         return {"reference": self.to_latent(video, vae), "mask": self.mask_to_latent(mask, vae)}

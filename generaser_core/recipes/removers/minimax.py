@@ -51,6 +51,7 @@ class MiniMax(FineTune):
     host_config = comfy.supported_models.WAN21_T2V
     layout: ClassVar = {"in_dim": 48, "cross_attn_norm": False}
     canvas = Canvas(area=832 * 480, grid=16, frames=81, overlap=8)
+    scouting = None
     dilation = 6
     steps = 12
     shift = 3.0

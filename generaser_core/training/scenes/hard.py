@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from ...shot.box import Box
 from ...shot.images import Image, Matrix, Size
-from ...shot.plan import Box
 from .actor import Actor, random_actor
 from .backdrop import Backdrop, Paper
 from .chance import log_uniform, pick

@@ -9,7 +9,9 @@ from torch.testing import assert_close
 
 from generaser_core.errors import GenEraserError
 from generaser_core.recipes.removers.effect_erase import portrait
-from generaser_core.shot.plan import Box, Window
+from generaser_core.shot.box import Box
+from generaser_core.shot.plan import Window
+from generaser_core.shot.reel import Reel
 from generaser_core.shot.shot import Shot
 
 
@@ -65,12 +67,13 @@ def test_effecterase_shows_clip_the_first_view_of_the_object_on_a_black_square(f
     masks = np.zeros((3, 32, 48), np.float32)
     masks[1, 4:9, 0:2] = masks[2][:9] = 1
     masks[1, 4, 0] = 0
-    shot = Shot(list(VIDEO[:3].numpy()), list(masks))
+    reel = Reel(Shot.of(list(VIDEO[:3].numpy()), list(masks)))
+    reel.hold(frames)
     expected = torch.zeros(5, 5, 3)
     expected[:, 2:4] = VIDEO[1, 4:9, 0:2]
     expected[0, 2] = 0
-    window = Window(frames, Box(0, 0, 48, 32), (48, 32))
-    assert_close(portrait(shot, window, 5)[0].movedim(0, -1), expected)
+    window = Window.still(frames, Box(0, 0, 48, 32), (48, 32))
+    assert_close(portrait(reel, window, 5)[0].movedim(0, -1), expected)
 
 
 def test_effecterase_replaces_the_patch_embedding_and_gives_the_base_its_own_back(remover, weights):

@@ -5,7 +5,8 @@ from published import MASK, VAE, VIDEO, conditioned, latent, passes_of
 from torch.testing import assert_close
 
 from generaser_core import erase
-from generaser_core.finish.composite import composite
+from generaser_core.finish.composite import Finisher
+from generaser_core.painter import Eraser
 from generaser_core.recipes.removers.rose import Rose
 from generaser_core.sampling import Sampling
 from generaser_core.shot.plan import Canvas
@@ -39,8 +40,7 @@ def test_rose_takes_50_single_passes_on_fun_sigmas(remover):
 def test_rose_windows_are_padded_to_16n_plus_1_and_come_back_whole(remover, monkeypatch):
     monkeypatch.setattr(Rose, "canvas", Canvas(**vars(Rose.canvas) | {"area": 32 * 48}))
     clip, model = walk(6), remover("rose")
-    shot = Shot(clip.source, clip.masks)
-    plan = erase.make_plan(model, shot)
-    (result,) = erase.repaint(model, VAE, shot, "", plan, Sampling(steps=1))
-    assert len(result) == 17
-    assert len(list(composite(shot, [result], plan))) == 6
+    shot = Shot.of(clip.source, clip.masks)
+    (painted,) = erase.repaint(Eraser(model, VAE), shot, Sampling(steps=1))
+    assert len(painted.frames) == 17
+    assert len(list(Finisher(shot).composite([painted]))) == 6
