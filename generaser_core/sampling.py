@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import comfy.sample
@@ -10,10 +10,11 @@ from torch import Tensor
 
 from .model.experts import experts_of
 from .model.guidance import Guidance
-from .model.patch import Conditioning, with_guidance
+from .model.patch import Conditioning, for_run
+from .model.run import Run
 from .recipes.base import Recipe
 from .recipes.loading import recipe_of
-from .recipes.quality import Quality
+from .recipes.quality import Quality, Shortcuts
 
 AUTO = "auto"
 log = logging.getLogger(__name__)
@@ -36,17 +37,25 @@ class Sampling:
     quality: Quality = "standard"
 
 
+def shortcuts_of(model: Any, sampling: Sampling) -> Shortcuts:
+    return recipe_of(model).shortcuts(sampling.quality)
+
+
 def step_count(model: Any, sampling: Sampling) -> int:
-    recipe = recipe_of(model)
-    return sampling.steps or recipe.shortcuts(sampling.quality).steps or recipe.steps
+    return sampling.steps or shortcuts_of(model, sampling).steps or recipe_of(model).steps
 
 
 def sample(
     model: Any, window: Conditioned, sampling: Sampling, on_step: Callable[..., None] | None = None
 ) -> Tensor:
-    """The host's own sampling, so the stock KSampler at cfg 1 gives the same latent."""
-    _check_guidance(model, sampling.guidance)
+    """The host's own sampling: without shortcuts, the stock KSampler gives the same latent."""
     recipe, steps = recipe_of(model), step_count(model, sampling)
+    shortcuts, guidance = shortcuts_of(model, sampling), sampling.guidance
+    if guidance.mode == "auto" and not shortcuts.guided:
+        guidance = replace(guidance, mode="single")
+    _check_guidance(model, guidance)
+    sampler = shortcuts.sampler or recipe.sampler
+    scheduler = shortcuts.scheduler or recipe.scheduler
     noise = comfy.sample.prepare_noise(window.latent, sampling.seed)
     own_schedule = sampling.scheduler == AUTO
     sigmas = (
@@ -56,12 +65,12 @@ def sample(
         # The host scales the noise by the first sigma, and the authors' pipelines do not.
         noise /= sigmas[0]
     latent: Tensor = comfy.sample.sample(
-        with_guidance(model, sampling.guidance),
+        for_run(model, Run(guidance, shortcuts.refresh, shortcuts.focus_below)),
         noise,
         steps=steps,
         cfg=1.0,
-        sampler_name=recipe.sampler if sampling.sampler == AUTO else sampling.sampler,
-        scheduler=recipe.scheduler if own_schedule else sampling.scheduler,
+        sampler_name=sampler if sampling.sampler == AUTO else sampling.sampler,
+        scheduler=scheduler if own_schedule else sampling.scheduler,
         sigmas=sigmas,
         positive=window.conditioning,
         negative=window.conditioning,

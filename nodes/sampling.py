@@ -79,7 +79,7 @@ class Sampler(io.ComfyNode):
                     default=0,
                     min=0,
                     max=1000,
-                    tooltip="0 takes the model's own, such as 2 for nano and 20 for SVOR.",
+                    tooltip="0 takes the model's own at this quality, such as 20 for SVOR.",
                 ),
                 io.Combo.Input(
                     "guidance",

@@ -10,8 +10,7 @@ import torch
 from comfy.ldm.modules.attention import attention_pytorch
 from torch import Tensor, nn
 
-from .branches import Branch, Conditions, batch_conditions
-from .guidance import Guidance, mc_cfg
+from .branches import Branch, Conditions
 
 TIMESTEPS = 1000
 # The host's caches tell passes apart by these.
@@ -26,6 +25,9 @@ class Parameterisation(Protocol):
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor: ...
 
+    def clues(self, conditions: Conditions) -> Tensor:
+        """More input channels, from the video alone. Without m and x_m they are all zero."""
+
     def velocity(
         self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions
     ) -> Tensor: ...
@@ -33,52 +35,62 @@ class Parameterisation(Protocol):
 
 @dataclass(frozen=True)
 class Denoiser:
-    """`dit` is called as WanModel.forward is, and `options` are its transformer_options."""
+    """`dit` is called as WanModel.forward is, and `options` are its transformer_options.
+
+    `clues` are the family's for the conditions that will be given, if they are known already.
+    """
 
     dit: Callable[..., Tensor]
     fusion: nn.ModuleList | None
     family: Parameterisation
     options: Options
+    clues: Tensor | None = None
 
-    def velocity(self, x: Tensor, sigma: Tensor, given: Conditions, guidance: Guidance) -> Tensor:
-        """The guided velocity at x."""
+    def branch_velocity(
+        self, x: Tensor, sigma: Tensor, given: Conditions, branch: Branch
+    ) -> Tensor:
+        inputs, text = self._branch_inputs(x, sigma, given, [branch])
+        output = self._run(inputs, sigma, text, uuids=[BRANCH_IDS[branch]])
+        return self.family.velocity(output, x, sigma, given.seen_by(branch))
 
-        def of_branch(branch: Branch) -> Tensor:
-            seen = given.seen_by(branch)
-            output = self.output(x, sigma, seen, uuids=[BRANCH_IDS[branch]])
-            return self.family.velocity(output, x, sigma, seen)
-
-        match guidance.resolve(self.fusion is not None):
-            case "ld_cfg":
-                return self.family.velocity(self.fused_output(x, sigma, given), x, sigma, given)
-            case "mc_cfg":
-                return mc_cfg(of_branch, guidance.mask_scale, guidance.text_scale)
-            case _:
-                return of_branch(Branch.FULL)
-
-    def output(self, x: Tensor, sigma: Tensor, seen: Conditions, **options: Any) -> Tensor:
+    def output(self, x: Tensor, sigma: Tensor, seen: Conditions) -> Tensor:
         """One pass of the DiT."""
-        options = with_fast_attention(self.options | options, x.device)
-        inputs = self.family.dit_input(x, sigma, seen)
-        return self.dit(inputs, sigma * TIMESTEPS, seen.text, transformer_options=options)
+        inputs = self.family.dit_input(x, sigma, seen), self.family.clues(seen)
+        return self._run(torch.cat(inputs, dim=1), sigma, seen.text)
 
     def fused_output(self, x: Tensor, sigma: Tensor, given: Conditions) -> Tensor:
         """Eq. 8: the three branches as one batch, fused in every block; the last is the result."""
         assert self.fusion is not None
-        output = self.output(
-            torch.cat([x] * len(Branch)),
-            torch.cat([sigma] * len(Branch)),
-            batch_conditions([given.seen_by(branch) for branch in Branch]),
-            **wrap_blocks(self.options, (partial(_fused_block, fusion) for fusion in self.fusion)),
-        )
-        return output.chunk(len(Branch))[Branch.FULL]
+        inputs, text = self._branch_inputs(x, sigma, given, Branch)
+        fused = wrap_blocks(self.options, (partial(_fused_block, fusion) for fusion in self.fusion))
+        output = self._run(inputs, torch.cat([sigma] * len(Branch)), text, **fused)
+        return output.chunk(len(Branch))[-1]
+
+    def _branch_inputs(
+        self, x: Tensor, sigma: Tensor, given: Conditions, branches: Iterable[Branch]
+    ) -> tuple[Tensor, Tensor]:
+        """The video and the text of these branches, as one batch."""
+        clues = self.family.clues(given) if self.clues is None else self.clues
+        videos, texts = [], []
+        for branch in branches:
+            seen = given.seen_by(branch)
+            own = torch.zeros_like(clues) if branch is Branch.TEXT else clues
+            videos.append(torch.cat([self.family.dit_input(x, sigma, seen), own], dim=1))
+            texts.append(seen.text)
+        return torch.cat(videos), torch.cat(texts)
+
+    def _run(self, inputs: Tensor, sigma: Tensor, text: Tensor, **options: Any) -> Tensor:
+        options = with_fast_attention(self.options | options, inputs.device)
+        return self.dit(inputs, sigma * TIMESTEPS, text, transformer_options=options)
 
 
 def _fused_block(fusion: nn.Module, block: Block, args: Options) -> Options:
     """Eq. 4, a branch at a time to save memory."""
     outputs = []
+    # Positions are shared by the batch, unless each item runs on tokens of its own.
+    batched = ["img", "txt", "vec"] + ["pe"] * (len(args["pe"]) > 1)
     for branch in Branch:
-        own = args | {key: args[key].chunk(len(Branch))[branch] for key in ("img", "txt", "vec")}
+        own = args | {key: args[key].chunk(len(Branch))[branch.value] for key in batched}
         if branch is not Branch.FULL:
             # Fusion never feeds these branches, so stage II has nothing to learn through them.
             own["img"] = own["img"].detach()

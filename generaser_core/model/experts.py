@@ -68,7 +68,8 @@ class Experts:
 
     def _report_idle_expert(self, sigmas: Tensor) -> None:
         locating = sigmas[:-1] >= self.boundary
-        if locating.all() or not locating.any():
+        # One step is one expert's, whatever the boundary.
+        if len(locating) > 1 and (locating.all() or not locating.any()):
             log.warning(
                 "The sigmas never cross the boundary %g, so the %s does not run. "
                 "Change the steps, the scheduler or the boundary.",

@@ -2,61 +2,29 @@
 
 import logging
 import math
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any
 
 from comfy.conds import CONDRegular
 from comfy.patcher_extension import WrappersMP
 from torch import Tensor
 
 from ..errors import GenEraserError
-from .denoiser import Options, with_fast_attention
+from .denoiser import Options
 from .experts import experts_of
-from .guidance import Guidance
+from .focus import TOKENS, run_focused
+from .run import Call, Run
+from .step import Inputs as Inputs
+from .step import Predictor, Request, Step
 
 KEY = "generaser"
-GUIDANCE = "generaser_guidance"
-NEGATIVE = uuid.uuid4()
+REQUEST = "generaser_request"
+RUN = "generaser_run"
 
-# What one model reads for one window. "reference" is always there, in the latent's own shape.
-Inputs = dict[str, Tensor]
 Conditioning = list[list[Any]]
 log = logging.getLogger(__name__)
-
-
-class Step(NamedTuple):
-    """One call from the sampler. `dit` runs `network`, and is called as WanModel.forward is."""
-
-    x: Tensor
-    timestep: Tensor
-    inputs: Inputs
-    guidance: Guidance
-    dit: Callable[..., Tensor]
-    network: Any
-    options: Options
-
-    def run(self, x: Tensor, text: Tensor | None, **arguments: Any) -> Tensor:
-        """One pass of the DiT."""
-        options = with_fast_attention(self.options, x.device)
-        return self.dit(x, self.timestep, text, transformer_options=options, **arguments)
-
-    def as_negative(self) -> "Step":
-        """Labelled as the host labels CFG's second pass, so that a cache keeps the two apart."""
-        labels = {"cond_or_uncond": [1], "uuids": [NEGATIVE]}
-        return self._replace(options=self.options | labels)
-
-
-class Predictor(Protocol):
-    """The part of a recipe that sampling needs. Models of one `family` read the same inputs."""
-
-    family: str
-    # How much more memory a step takes than the host expects of a Wan.
-    memory_factor: ClassVar[float]
-
-    def predict(self, step: Step) -> Tensor: ...
 
 
 def to_conditioning(by_family: dict[str, Inputs]) -> Conditioning:
@@ -76,8 +44,10 @@ def add_hooks(model: Any, predictor: Predictor) -> None:
     model.set_attachments(KEY, predictor)
     budget = partial(_budget_memory, predictor.memory_factor)
     model.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, KEY, _check_inputs)
+    model.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, KEY, _start_run)
     model.add_wrapper_with_key(WrappersMP.PREPARE_SAMPLING, KEY, budget)
     model.add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, KEY, _positive_only)
+    model.add_wrapper_with_key(WrappersMP.APPLY_MODEL, KEY, partial(_continue_run, predictor))
     model.add_wrapper_with_key(WrappersMP.DIFFUSION_MODEL, KEY, partial(_guide, predictor))
 
 
@@ -86,15 +56,51 @@ def predictor_of(model: Any) -> Any:
     return model.get_attachment(KEY)
 
 
-def with_guidance(model: Any, guidance: Guidance) -> Any:
-    guided = model.clone()
-    guided.model_options["transformer_options"][GUIDANCE] = guidance
-    return guided
+def for_run(model: Any, run: Run) -> Any:
+    """A clone to sample with once."""
+    clone = model.clone()
+    clone.model_options["transformer_options"][RUN] = run
+    clone.add_wrapper_with_key(WrappersMP.DIFFUSION_MODEL, RUN, run_focused)
+    return clone
 
 
 def _prefix(family: str) -> str:
     """Of the keywords under which the host hands a family's inputs to `_guide`."""
     return f"{KEY}/{family}/"
+
+
+def _continue_run(
+    predictor: Predictor,
+    executor: Any,
+    x: Tensor,
+    sigma: Tensor,
+    concat: Tensor | None,
+    text: None,
+    control: Any,
+    options: Options,
+    **kwargs: Any,
+) -> Tensor:
+    """Round the host's apply_model, and so outside whatever torch.compile was given."""
+    run: Run = options[RUN]
+    history, network = run.history(options), executor.class_obj.diffusion_model
+    inputs = _take_inputs(predictor, dict(kwargs))
+    if (family := predictor.family) not in history.derived:
+        history.derived[family] = predictor.derive(inputs)
+    kwargs |= {_prefix(family) + name: tensor for name, tensor in history.derived[family].items()}
+    if cache := options.get("easycache"):
+        # It takes the DiT's output to be as wide as the latent, and nano's is wider.
+        cache.output_channels = network.out_dim
+
+    def denoise(request: Request) -> Any:
+        # As a keyword: the host tells torch.compile to overlook changes in the options.
+        return executor(x, sigma, concat, text, control, options, **kwargs, **{REQUEST: request})
+
+    return run.denoise(Call(x, sigma.view(-1, 1, 1, 1, 1), inputs, network, denoise), history)
+
+
+def _take_inputs(predictor: Predictor, kwargs: Options) -> Inputs:
+    prefix = _prefix(predictor.family)
+    return {k.removeprefix(prefix): kwargs.pop(k) for k in list(kwargs) if k.startswith(prefix)}
 
 
 def _guide(
@@ -108,8 +114,10 @@ def _guide(
     options: Options,
     **kwargs: Any,
 ) -> Tensor:
-    prefix = _prefix(predictor.family)
-    inputs = {k.removeprefix(prefix): kwargs.pop(k) for k in list(kwargs) if k.startswith(prefix)}
+    inputs = _take_inputs(predictor, kwargs)
+    guidance, tokens, known = kwargs.pop(REQUEST)
+    if tokens is not None:
+        kwargs[TOKENS] = tokens
 
     def dit(
         x: Tensor,
@@ -124,8 +132,14 @@ def _guide(
 
     # The host has padded x with zeros to the DiT's input width.
     x = x[:, : inputs["reference"].shape[1]]
-    guidance = options.get(GUIDANCE, Guidance())
-    return predictor.predict(Step(x, timestep, inputs, guidance, dit, executor.class_obj, options))
+    step = Step(x, timestep, inputs, guidance, dit, executor.class_obj, options)
+    return predictor.guide(step, lambda: predictor.predict(step) if known is None else known)
+
+
+def _start_run(executor: Any, *args: Any, **kwargs: Any) -> Any:
+    """For a stock sampler, which brings no Run. The host drops these options when it is done."""
+    executor.class_obj.model_options["transformer_options"].setdefault(RUN, Run())
+    return executor(*args, **kwargs)
 
 
 def _check_inputs(executor: Any, noise: Tensor, *args: Any, **kwargs: Any) -> Any:

@@ -9,10 +9,10 @@ from torch import Tensor
 from ..errors import GenEraserError
 from ..model.checkpoint import Role
 from ..model.guidance import Guidance, Mode
-from ..model.patch import Inputs, Step
+from ..model.step import Inputs, Step
 from ..shot.plan import Canvas, Window
 from ..shot.reel import Reel
-from .quality import Quality, Shortcuts
+from .quality import DRAFT, Quality, Shortcuts
 from .vae import encode
 
 Reader = Callable[[Window], Inputs]
@@ -47,7 +47,7 @@ class Recipe(ABC):
     vae_name: ClassVar[str]
     # Only what has been measured on the family's trained weights belongs in `standard`.
     standard: ClassVar[Shortcuts] = Shortcuts()
-    draft: ClassVar[Shortcuts] = Shortcuts(tight_crop=True)
+    draft: ClassVar[Shortcuts] = DRAFT
 
     @abstractmethod
     def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
@@ -59,7 +59,15 @@ class Recipe(ABC):
 
     @abstractmethod
     def predict(self, step: Step) -> Tensor:
-        """The guided velocity."""
+        """The velocity from one pass, without guidance."""
+
+    def derive(self, inputs: Inputs) -> Inputs:
+        """More inputs, which a sampling run works out once for all of its steps."""
+        return {}
+
+    def guide(self, step: Step, unguided: Callable[[], Tensor]) -> Tensor:
+        """The guided velocity. `unguided` gives `predict`, and each call may cost a pass."""
+        return unguided()
 
     def shortcuts(self, quality: Quality) -> Shortcuts:
         return {"draft": self.draft, "standard": self.standard, "reference": Shortcuts()}[quality]

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from ..finish.plate_views import Plates
 from ..model.branches import Conditions
+from ..model.experts import BOUNDARY
 from ..model.patch import Inputs
 from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
@@ -72,7 +73,8 @@ class Nano(ExpertRecipe):
     canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=4)
     scouting = Scouting(share=1, steps=2)
     steps = 40
-    standard = draft = Shortcuts(steps=2)
+    standard = Shortcuts(steps=2, guided=False, focus_below=BOUNDARY)
+    draft = Shortcuts(steps=1, guided=False)
     host_config = PixelWan
     layout: ClassVar[dict[str, Any]] = {"in_dim": 7 + CLUES, "out_dim": 6, "patch_size": (1, 8, 8)}
     vae_name = "the VAE output of the GenEraser Nano Loader"
@@ -105,14 +107,16 @@ class Nano(ExpertRecipe):
         return any(vocabulary[index].split()[0] in words for index in named)
 
     def dit_input(self, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
-        """[x_t, x_ref, m, x_m] at like sizes, with x_m as its difference from x_ref."""
+        """[x_t, x_ref, m] at like sizes. The clues add x_m, as its difference from x_ref."""
         reference, mask = conditions.reference, conditions.mask
         sigma = rearrange(sigma, "b -> b 1 1 1 1")
         # Wiener scaling: x_t's evidence of a change, which fades to nothing in pure noise.
         signal = (1 - sigma) * CHANGE
         evidence = (x - (1 - sigma) * _base(conditions)) * signal / (signal**2 + sigma**2)
-        maps = [evidence, reference / 2, 2 * mask, clues(reference, mask, _plate(conditions))]
-        return torch.cat(maps, dim=1)
+        return torch.cat([evidence, reference / 2, 2 * mask], dim=1)
+
+    def clues(self, conditions: Conditions) -> Tensor:
+        return clues(conditions.reference, conditions.mask, _plate(conditions))
 
     def velocity(self, output: Tensor, x: Tensor, sigma: Tensor, conditions: Conditions) -> Tensor:
         gate, change = _predict(output, conditions)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..model.experts import BOUNDARY
+
 Quality = Literal["draft", "standard", "reference"]
 
 
@@ -15,3 +17,21 @@ class Shortcuts:
     # In the place of the recipe's own.
     steps: int | None = None
     sampler: str | None = None
+    scheduler: str | None = None
+    # Off, `auto` guidance is one unguided pass a step.
+    guided: bool = True
+    # Guidance runs every so many steps, and what it added to the velocity is reused between.
+    refresh: int = 1
+    # Below this sigma, only the tokens that have changed and their surroundings run.
+    focus_below: float = 0.0
+
+
+# `normal` ends in a leap to almost no noise, over which a multistep solver would overshoot.
+DRAFT = Shortcuts(
+    tight_crop=True,
+    steps=10,
+    sampler="dpmpp_2m",
+    scheduler="simple",
+    refresh=3,
+    focus_below=BOUNDARY,
+)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import comfy.supported_models
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from ..errors import GenEraserError
 from ..model.branches import Conditions
+from ..model.checkpoint import ExpertConfig
 from ..model.patch import Inputs
 from ..shot.plan import Canvas, Window
 from ..shot.reel import Reel
@@ -57,14 +59,23 @@ def embed_umt5(clip: Any, texts: Sequence[str], width: int, length: int = 0) -> 
 class WanRecipe(ExpertRecipe):
     steps = 40
 
+    def __init__(self, config: ExpertConfig) -> None:
+        super().__init__(config)
+        self._embedded: WeakKeyDictionary[Any, dict[str, tuple[Tensor, Tensor]]] = (
+            WeakKeyDictionary()
+        )
+
     def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
         if clip is None:
             raise GenEraserError(
                 f"This {self.family} model reads text through umt5. Connect a CLIP: "
                 "Load CLIP with umt5_xxl and the type wan."
             )
-        text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
-        return text, empty
+        # umt5 would push the DiT off the device for each window, so the last text is kept.
+        if prompt not in self._embedded.get(clip, {}):
+            text, empty = embed_umt5(clip, (prompt, ""), self.config.transformer.text_dim)
+            self._embedded[clip] = {prompt: (text, empty)}
+        return self._embedded[clip][prompt]
 
     def reader(self, reel: Reel, vae: Any, clip: Any, prompt: str) -> Reader:
         text = self.embed_text(prompt, clip)

@@ -16,7 +16,7 @@ from ...shot.plan import Window
 from ...shot.reel import Reel
 from ..base import Reader, Recipe
 from ..files import WAN_VAE, ModelFile
-from ..wan import Wan21, embed_umt5, window_tensors
+from ..wan import Wan21, embed_umt5, fold_mask, window_tensors
 
 # Wan attends to the padding too, so the length of a text is part of its meaning.
 TEXT_TOKENS = 512
@@ -93,6 +93,10 @@ class Remover(Recipe):
         """The mask as a video, white on black."""
         return self.to_latent(mask[..., None].float().expand(-1, -1, -1, 3), vae)
 
+    def mask_on_grid(self, mask: Tensor) -> Tensor:
+        """For the "mask" input of a model that reads its mask in another form."""
+        return fold_mask(mask.float(), self.latent_format.spacial_downscale_ratio)
+
 
 def dilate(mask: Tensor, times: int) -> Tensor:
     """Each frame, by a 3x3 cross: a point grows into a diamond."""
@@ -101,8 +105,8 @@ def dilate(mask: Tensor, times: int) -> Tensor:
     return torch.from_numpy(np.stack(grown)).bool()
 
 
-def blank_image_features(x: Tensor) -> Tensor:
-    return x.new_zeros(len(x), IMAGE_TOKENS, IMAGE_WIDTH)
+def blank_image_features(x: Tensor, tokens: int) -> Tensor:
+    return x.new_zeros(len(x), tokens, IMAGE_WIDTH)
 
 
 def even_sigmas(model_sampling: Any, steps: int, first: float = 1.0) -> Tensor:

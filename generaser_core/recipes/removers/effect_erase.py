@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from ...errors import GenEraserError
 from ...model.denoiser import Block, Options, wrap_blocks
-from ...model.patch import Inputs, Step
+from ...model.step import Inputs, Step
 from ...shot.box import Box
 from ...shot.images import Image, Mask
 from ...shot.plan import Canvas, Window
@@ -131,18 +131,22 @@ class EffectErase(AddOn):
         return read
 
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> Inputs:
-        return {"reference": self.to_latent(video, vae), "mask": self.mask_to_latent(mask, vae)}
+        return {
+            "reference": self.to_latent(video, vae),
+            "mask_video": self.mask_to_latent(mask, vae),
+            "mask": self.mask_on_grid(mask),
+        }
 
     def sigmas(self, model_sampling: Any, steps: int) -> Tensor:
         return even_sigmas(model_sampling, steps)
 
     def predict(self, step: Step) -> Tensor:
-        x = torch.cat([step.x, step.inputs["reference"], step.inputs["mask"]], dim=1)
+        x = torch.cat([step.x, step.inputs["reference"], step.inputs["mask_video"]], dim=1)
         # One token through four small layers: not worth a place on the GPU.
         token = self.connector(step.inputs["object"].cpu().float()).to(x)
         wrappers = [partial(_show_object, token)] * len(step.network.blocks)
         step = step._replace(options=step.options | wrap_blocks(step.options, wrappers))
-        return step.run(x, step.inputs["text"], clip_fea=blank_image_features(x))
+        return step.run(x, step.inputs["text"], clip_fea=blank_image_features(x, IMAGE_TOKENS))
 
 
 def _show_object(token: Tensor, block: Block, args: Options) -> Options:

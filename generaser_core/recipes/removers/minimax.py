@@ -1,14 +1,16 @@
 """MiniMax-Remover: Wan2.1 1.3B without text or cross-attention, distilled to a few steps."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import comfy.supported_models
 import torch
 from torch import Tensor, nn
 
-from ...model.patch import Inputs, Step
+from ...model.step import Inputs, Step
 from ...shot.plan import Canvas
 from ..files import ModelFile
+from ..quality import DRAFT
 from ..wan import blank
 from .base import even_sigmas
 from .fine_tune import FineTune
@@ -57,6 +59,8 @@ class MiniMax(FineTune):
     shift = 3.0
     # This lands much nearer the authors' UniPC than the host's own UniPC does.
     sampler = "dpmpp_2m"
+    # It was distilled to work in as few as six.
+    draft = replace(DRAFT, steps=6)
 
     def adapt(self, dit: Any) -> None:
         dit.text_embedding = nn.Identity()
@@ -64,13 +68,16 @@ class MiniMax(FineTune):
             block.cross_attn = NoAttention()
 
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> Inputs:
-        reference = self.to_latent(blank(video, mask), vae)
-        return {"reference": reference, "mask": self.mask_to_latent(mask, vae)}
+        return {
+            "reference": self.to_latent(blank(video, mask), vae),
+            "mask_video": self.mask_to_latent(mask, vae),
+            "mask": self.mask_on_grid(mask),
+        }
 
     def sigmas(self, model_sampling: Any, steps: int) -> Tensor:
         return even_sigmas(model_sampling, steps, FIRST_TIME)
 
     def predict(self, step: Step) -> Tensor:
-        x = torch.cat([step.x, step.inputs["reference"], step.inputs["mask"]], dim=1)
+        x = torch.cat([step.x, step.inputs["reference"], step.inputs["mask_video"]], dim=1)
         # The authors' scheduler keeps its timesteps as integers.
         return step._replace(timestep=step.timestep.floor()).run(x, None)

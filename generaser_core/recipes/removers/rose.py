@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...model.patch import Inputs, Step
+from ...model.step import Inputs, Step
 from ...shot.plan import Canvas
 from ..files import UMT5, ModelFile
 from ..wan import fold_frames
@@ -39,9 +39,10 @@ class Rose(FineTune):
     def encode(self, video: Tensor, mask: Tensor, vae: Any) -> Inputs:
         reference = self.to_latent(video, vae)
         keep = F.interpolate(fold_frames(~mask).float(), reference.shape[2:], mode="trilinear")
-        return {"reference": reference, "keep": keep}
+        return {"reference": reference, "keep": keep, "mask": self.mask_on_grid(mask)}
 
     def predict(self, step: Step) -> Tensor:
         x = torch.cat([step.x, step.inputs["keep"], step.inputs["reference"]], dim=1)
         # With no image features at all, the host would send the text through both attentions.
-        return step.run(x, step.inputs["text"], clip_fea=blank_image_features(x))
+        # The authors give 257 blank ones, and attention over equal tokens is attention over one.
+        return step.run(x, step.inputs["text"], clip_fea=blank_image_features(x, 1))

@@ -1,5 +1,6 @@
 """SVOR: two LoRAs on Wan2.1-VACE-1.3B, which is told of the video through its VACE context."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from ...errors import GenEraserError
 from ...model.guidance import extrapolate
-from ...model.patch import Inputs, Step
+from ...model.step import Inputs, Step
 from ...shot.plan import Canvas
 from ..files import UMT5, ModelFile, repackaged
 from ..wan import GREY, blank, fold_frames
@@ -79,12 +80,18 @@ class Svor(AddOn):
         }
 
     def predict(self, step: Step) -> Tensor:
-        context = torch.cat([step.inputs[name] for name in ("reference", "reactive", "mask")], 1)
-        # The host takes a list of contexts, along the second axis.
-        vace = {"vace_context": context[:, None], "vace_strength": [1.0]}
-        # A copy, because the host's EasyCache writes its answer into the tensor that it is given.
-        guided = step.run(step.x.clone(), step.inputs["text"], **vace).float()
+        return _run(step, "text")
+
+    def guide(self, step: Step, unguided: Callable[[], Tensor]) -> Tensor:
+        positive = unguided()
         if step.guidance.mode == "single":
-            return guided
-        negative = step.as_negative().run(step.x, step.inputs["negative"], **vace).float()
-        return extrapolate(negative, guided, CFG)
+            return positive
+        return extrapolate(_run(step.as_negative(), "negative"), positive, CFG)
+
+
+def _run(step: Step, text: str) -> Tensor:
+    context = torch.cat([step.inputs[name] for name in ("reference", "reactive", "mask")], 1)
+    # The host takes a list of contexts, along the second axis.
+    vace = {"vace_context": context[:, None], "vace_strength": [1.0]}
+    # A copy, because the host's EasyCache writes its answer into the tensor that it is given.
+    return step.run(step.x.clone(), step.inputs[text], **vace).float()

@@ -27,7 +27,7 @@ def test_rose_reads_noise_then_a_keep_mask_then_the_unmasked_video(remover):
 
 def test_rose_gets_the_empty_text_and_zeros_for_an_image(remover):
     (only,) = passes_of(remover("rose"), steps=1)
-    assert_close(only.image, torch.zeros(1, 257, 1280))
+    assert_close(only.image, torch.zeros(1, 1, 1280))
     assert (8 * only.text[0, :, 0]).tolist() == [1] + [0] * 511
 
 
