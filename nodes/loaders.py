@@ -1,6 +1,7 @@
 """Loaders for the bundled nano and for trained checkpoints."""
 
 from pathlib import Path
+from typing import Any
 
 import folder_paths
 from comfy_api.latest import io
@@ -43,12 +44,18 @@ class Loader(io.ComfyNode):
                     "checkpoint",
                     options=folder_paths.get_filename_list("diffusion_models"),
                     tooltip="A GenEraser checkpoint in models/diffusion_models.",
-                )
+                ),
+                io.Model.Input(
+                    "base",
+                    optional=True,
+                    tooltip="For a checkpoint in LoRA form: the model that it was trained on, "
+                    "from Load Diffusion Model. One base serves both experts.",
+                ),
             ],
             outputs=[io.Model.Output("model", tooltip="The expert, for the Expert Switch.")],
         )
 
     @classmethod
-    def execute(cls, checkpoint: str) -> io.NodeOutput:
+    def execute(cls, checkpoint: str, base: Any = None) -> io.NodeOutput:
         path = folder_paths.get_full_path_or_raise("diffusion_models", checkpoint)
-        return io.NodeOutput(load_expert(Path(path)))
+        return io.NodeOutput(load_expert(Path(path), base))

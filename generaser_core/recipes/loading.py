@@ -8,12 +8,19 @@ from ..model.checkpoint import Role, read_checkpoint
 from ..model.patch import add_hooks, predictor_of
 from .base import Recipe
 from .expert import ExpertRecipe
+from .lora import add_expert, lora_shapes
 from .nano import Nano
 from .network import build_model, weight_shapes
 from .wan import Wan21, Wan22
-from .weights import find_faults
+from .wan_rose import Wan21Rose
+from .weights import Shapes, find_faults
 
-FAMILIES: dict[str, type[ExpertRecipe]] = {"nano": Nano, "wan2.1": Wan21, "wan2.2": Wan22}
+FAMILIES: dict[str, type[ExpertRecipe]] = {
+    "nano": Nano,
+    "wan2.1": Wan21,
+    "wan2.1-rose": Wan21Rose,
+    "wan2.2": Wan22,
+}
 NANO = Path(__file__).resolve().parents[1] / "assets" / "nano"
 
 
@@ -28,7 +35,8 @@ def recipe_of(model: Any) -> Recipe:
     return recipe
 
 
-def load_expert(path: Path, disable_dynamic: bool = False) -> Any:
+def load_expert(path: Path, base: Any = None, disable_dynamic: bool = False) -> Any:
+    """`base` is the stock MODEL that a checkpoint in LoRA form was trained on."""
     config, weights = read_checkpoint(path)
     if config.family not in FAMILIES:
         raise GenEraserError(
@@ -41,15 +49,26 @@ def load_expert(path: Path, disable_dynamic: bool = False) -> Any:
             f"{path.name} describes an impossible network. Copy or export it again."
         )
     recipe = FAMILIES[config.family](config)
-    if faults := find_faults(weights, weight_shapes(recipe, recipe.wan_arguments)):
+    if faults := find_faults(weights, checkpoint_shapes(recipe)):
         raise GenEraserError(
             f"{path.name} does not match its own configuration: {faults}. Copy or export it again."
         )
-    model = build_model(recipe, recipe.wan_arguments, weights, disable_dynamic)
-    # The host reloads through this where a node needs a MODEL without dynamic VRAM.
-    model.cached_patcher_init = (load_expert, (path,))
+    if config.lora:
+        model = add_expert(base, recipe, weights, path.name)
+    elif base is not None:
+        raise GenEraserError(f"{path.name} is a whole model, not a LoRA. Disconnect base.")
+    else:
+        model = build_model(recipe, recipe.wan_arguments, weights, disable_dynamic)
+        # The host reloads through this where a node needs a MODEL without dynamic VRAM.
+        model.cached_patcher_init = (load_expert, (path,))
     add_hooks(model, recipe)
     return model
+
+
+def checkpoint_shapes(recipe: ExpertRecipe) -> Shapes:
+    """The tensors that a checkpoint of this configuration holds."""
+    whole = weight_shapes(recipe, recipe.wan_arguments)
+    return lora_shapes(recipe, whole) if recipe.config.lora else whole
 
 
 def load_folder(folder: Path) -> list[Any]:

@@ -34,7 +34,7 @@ def test_a_pickle_is_not_opened(tmp_path):
     ("metadata", "message"),
     [
         (None, "may be a stock Wan model"),
-        ({"generaser.format": "2"}, "format 2.*Update the pack"),
+        ({"generaser.format": "3"}, "format 3.*Update the pack"),
         ({"generaser.format": "1", "generaser.config": "{}"}, "damaged configuration"),
     ],
 )
