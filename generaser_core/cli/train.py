@@ -2,16 +2,20 @@
 
 import argparse
 import logging
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import GenEraserError
 from .arguments import Commands
+
+STAGES = ("cache", "base", "locator", "preserver", "fusion")
 
 
 def add_to(commands: Commands) -> None:
     parser = commands.add_parser("train", help="train both experts, or resume their training")
     parser.set_defaults(run=_run)
     parser.add_argument("config", type=Path, help="a TOML file such as configs/nano.toml")
+    parser.add_argument("--stage", choices=STAGES, help="run this one only, not all that are left")
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -19,13 +23,18 @@ def _run(args: argparse.Namespace) -> None:
     from ..training.config import read_config
 
     config = read_config(args.config)
+    for package in ("accelerate", "peft", "tensorboard"):
+        if not find_spec(package):
+            raise GenEraserError(f"Training needs {package}. Install the pack's train extra.")
+    from ..training.processes import join_processes
+
+    accelerator = join_processes(config)
     start_host()
-    try:
-        from ..training.trainer import log, train
-    except ModuleNotFoundError as error:
-        raise GenEraserError(
-            f"Training needs {error.name}. Install the pack's train extra."
-        ) from error
+    from .. import training
+    from ..training.trainer import train
+
     logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.INFO)
-    train(config)
+    level = logging.INFO if accelerator.is_main_process else logging.ERROR
+    logging.getLogger(training.__name__).setLevel(level)
+    train(config, args.stage)
+    accelerator.end_training()

@@ -50,21 +50,24 @@ class SyntheticPairs:
         self, recipe: Nano, photos: Sequence[Image], stage: Stage, seed: Sequence[int]
     ) -> None:
         self.recipe, self.photos, self.stage, self.seed = recipe, photos, stage, seed
-        self._group = lru_cache(GROUPS_IN_TURN)(self._render_group)
+        self._scene = lru_cache(GROUPS_IN_TURN * stage.batch)(self._render_scene)
 
-    def __getitem__(self, index: int) -> list[Example]:
-        """One frame from each scene of a group. Groups take turns until their frames are used."""
-        turn, group = divmod(index, GROUPS_IN_TURN)
+    def __getitem__(self, index: int) -> Example:
+        """A step shows a frame of each scene in a group. Groups take turns until they are used."""
+        step, member = divmod(index, self.stage.batch)
+        turn, group = divmod(step, GROUPS_IN_TURN)
         lap, frame = divmod(turn, FRAMES_PER_SCENE)
-        return [examples[frame] for examples in self._group(lap * GROUPS_IN_TURN + group)]
+        return self._scene(lap * GROUPS_IN_TURN + group, member)[frame]
 
-    def _render_group(self, number: int) -> list[list[Example]]:
-        rng = np.random.default_rng([*self.seed, number])
-        size = self.recipe.canvas.fit(pick(rng, ASPECTS))
-        scenes = [self._examples(child, size) for child in rng.spawn(self.stage.batch)]
-        if rng.random() < CLOSE_UP_SHARE:
-            return [[_close_up(rng, example) for example in examples] for examples in scenes]
-        return scenes
+    def _render_scene(self, group: int, member: int) -> list[Example]:
+        """The scenes of a group have one size, so that they make a batch."""
+        shared = np.random.default_rng([*self.seed, group])
+        size = self.recipe.canvas.fit(pick(shared, ASPECTS))
+        rng = shared.spawn(member + 1)[member]
+        examples = self._examples(rng, size)
+        if shared.random() < CLOSE_UP_SHARE:
+            return [_close_up(rng, example) for example in examples]
+        return examples
 
     def _examples(self, rng: Generator, size: Size) -> list[Example]:
         hard = self.stage.hard > 0 and rng.random() < self.stage.hard

@@ -1,190 +1,207 @@
 """The two stages: each expert under conditional dropout, then its fusion maps."""
 
 import logging
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import closing, nullcontext
+from itertools import pairwise
 from typing import Any
 
 import comfy.model_management
-import comfy.ops
 import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
-from comfy.ldm.wan.model import WanModel
-from einops import rearrange
 from numpy.random import Generator
 from torch import Tensor
 
 from ..errors import GenEraserError
-from ..model.branches import draw_branch
-from ..model.checkpoint import ExpertConfig, Role, Transformer, read_checkpoint, save_checkpoint
+from ..model.branches import Conditions, draw_branch
+from ..model.checkpoint import save_checkpoint
 from ..model.denoiser import Denoiser
-from ..model.fusion import add_fusion
-from ..recipes.nano import Nano
-from .config import Stage, TrainingConfig
-from .data import Example, SyntheticPairs, batch_examples
-from .optimiser import initialise, learning_rate_factor, make_optimisers
-from .scenes.backdrop import load_photos
-from .scenes.scene import VOCABULARY
+from .config import NanoConfig, TrainingConfig
+from .data import Example
+from .jobs import Job, all_jobs, jobs_of_stage
+from .monitor import Monitor
+from .nano_task import NanoTask
+from .noise import Noised, NoiseRange, add_noise
+from .optimiser import learning_rate_factor
+from .processes import join_processes
+from .state import State, gather, read_state
+from .task import Task
+from .trainable import checkpoint_weights, trainable_dit
+from .wan_task import WanTask
 
-STATE_FORMAT = 1
+SAMPLE_STEPS = 8
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Job:
-    """One expert in one stage. It starts from the job named `after`, or from nothing."""
-
-    name: str
-    role: Role
-    stage: Stage
-    after: str | None
-    fusion: bool = False
-
-
-def train(config: TrainingConfig) -> None:
-    """Runs whatever is left to do; started again after a crash, it carries on."""
-    jobs = [
-        # The paper's experts start from a pretrained Wan. nano has to make its own.
-        Job("base", "locator", config.base, None),
-        Job("locator-stage1", "locator", config.locator, "base"),
-        Job("preserver-stage1", "preserver", config.preserver, "locator-stage1"),
-        Job("locator", "locator", config.fusion, "locator-stage1", fusion=True),
-        Job("preserver", "preserver", config.fusion, "preserver-stage1", fusion=True),
-    ]
+def train(config: TrainingConfig, stage: str | None = None) -> None:
+    """Runs what is left of one stage or of all; started again after a crash, it carries on."""
+    accelerator, jobs = join_processes(config), jobs_of_stage(config, stage)
+    for job in jobs:
+        if job.schedule.batch % accelerator.num_processes:
+            raise GenEraserError(
+                f"[{job.stage}] has a batch of {job.schedule.batch}, which "
+                f"{accelerator.num_processes} processes cannot share. Make it a multiple of that."
+            )
+    task = NanoTask(config) if isinstance(config, NanoConfig) else WanTask(config, accelerator)
+    for job in all_jobs(config):
+        job.check_files(task.recipe(job).config)
     was_training = comfy.model_management.in_training
     comfy.model_management.in_training = True  # The host's inference kernels have no backward.
     try:
-        for number, job in enumerate(jobs):
-            Run(config, job, seed=(config.seed, number)).finish()
+        for job in jobs:
+            if job.is_finished():
+                log.info("%s: finished", job.name)
+                continue
+            Run(config, task, job, accelerator).finish()
+            accelerator.free_memory()
     finally:
         comfy.model_management.in_training = was_training
 
 
-def draw_sigmas(rng: Generator, count: int, role: Role, boundary: float, shift: float) -> Tensor:
-    """Noise levels within the expert's range, as dense as the sampler's shifted steps are."""
-    split = boundary / (shift - (shift - 1) * boundary)
-    low, high = (split, 1.0) if role == "locator" else (0.0, split)
-    time = rng.uniform(low, high, count)
-    return torch.from_numpy(shift * time / (1 + (shift - 1) * time)).float()
-
-
 class Run:
-    """A job in progress. Data, noise and dropout are seeded by step, so a resumed run matches."""
+    """A job in progress.
 
-    def __init__(self, config: TrainingConfig, job: Job, seed: Sequence[int]) -> None:
-        self.config, self.job, self.seed = config, job, seed
-        sizes = Transformer(**dict(config.network), text_dim=2 * len(VOCABULARY), freq_dim=32)
-        self.recipe = Nano(
-            ExpertConfig(
-                family="nano",
-                role=job.role,
-                transformer=sizes,
-                fusion=job.fusion,
-                vocabulary=VOCABULARY,
-            )
-        )
-        photos = load_photos(config.photos)
-        self.data = SyntheticPairs(self.recipe, photos, job.stage, seed)
-        self.accelerator = Accelerator()
-        self.dit = self._starting_model()
-        optimisers = make_optimisers(self.dit, job.stage.learning_rate)
-        self.model, *self.optimisers = self.accelerator.prepare(self.dit, *optimisers)
-        self.step = 0
-        if self._path(job.name, ".state").exists():
-            self._resume()
+    Data, noise and dropout are seeded by each sample's index. So neither a resume, nor the number
+    of processes, nor the size of a pass changes the result.
+    """
+
+    def __init__(
+        self, config: TrainingConfig, task: Task, job: Job, accelerator: Accelerator
+    ) -> None:
+        self.config, self.task, self.job = config, task, job
+        self.accelerator = accelerator
+        self.recipe, self.examples = task.recipe(job), task.examples(job)
+        self.levels = NoiseRange(job.role, config.boundary, self.recipe.shift)
+        self.settings = self._settings()
+        self.dit = trainable_dit(config, task, job)
+        self.learning = [key for key, w in self.dit.named_parameters() if w.requires_grad]
+        state = self._saved_state()
+        if state:
+            self.dit.load_state_dict(state.weights, strict=False)
+        optimisers = task.optimisers(self.dit, job.schedule.learning_rate)
+        self.model, *prepared = accelerator.prepare(self.dit, *optimisers)
+        self.optimisers = [wrapper.optimizer for wrapper in prepared]
+        self.rates = [optimiser.defaults["lr"] for optimiser in self.optimisers]
+        self.step = state.step if state else 0
+        if state:
+            state.restore(self.model, self.optimisers)
 
     def finish(self) -> None:
-        losses = []
-        while self.step < self.job.stage.steps:
-            losses.append(self._advance())
-            if self.step % self.config.save_every == 0 or self.step == self.job.stage.steps:
-                self._save()
-                progress = self.job.name, self.step, self.job.stage.steps, np.mean(losses)
-                log.info("%s: step %d of %d, loss %.4f", *progress)
-                losses.clear()
+        if self.step >= self.job.schedule.steps:
+            self._save()  # Only the checkpoint was missing.
+        main, losses = self.accelerator.is_main_process, []
+        with closing(Monitor(self.job, self.step)) if main else nullcontext() as monitor:
+            while self.step < self.job.schedule.steps:
+                figures = self._advance()
+                losses.append(figures["loss"])
+                if monitor:
+                    monitor.plot(self.step, **figures)
+                if self._is_due(self.config.save_every):
+                    self._save()
+                    progress = self.job.name, self.step, self.job.schedule.steps, np.mean(losses)
+                    log.info("%s: step %d of %d, loss %.4f", *progress)
+                    losses.clear()
+                if self._is_due(self.config.sample_every):
+                    latents = self._sample()
+                    if monitor:
+                        monitor.show(self.step, latents, self.recipe, self.task.vae())
 
-    def _advance(self) -> float:
-        index = self.step * self.accelerator.num_processes + self.accelerator.process_index
-        loss = self._loss(self.data[index], np.random.default_rng([*self.seed, index, 1]))
-        self.accelerator.backward(loss)
-        self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0)
-        factor = learning_rate_factor(self.step, self.job.stage.steps)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = factor * optimiser.defaults["lr"]
+    def output(self, x: Tensor, sigma: Tensor, seen: Conditions) -> Tensor:
+        denoiser = Denoiser(self.model, getattr(self.dit, "fusion", None), self.recipe, {})
+        with self.accelerator.autocast():
+            run = denoiser.fused_output if self.job.fusion else denoiser.output
+            return run(x, sigma, seen).float()
+
+    def _is_due(self, every: int) -> bool:
+        return every > 0 and (self.step % every == 0 or self.step == self.job.schedule.steps)
+
+    def _advance(self) -> dict[str, float]:
+        loss = self.accelerator.reduce(self._accumulate(), "mean").item()
+        norm = self.accelerator.clip_grad_norm_(self.model.parameters(), 1.0).item()
+        if not math.isfinite(loss + norm):
+            raise GenEraserError(
+                f"{self.job.name} diverged at step {self.step + 1}, and its last save is "
+                f"untouched. Lower the learning_rate of [{self.job.stage}] and train again."
+            )
+        factor = learning_rate_factor(self.step, self.job.schedule.steps)
+        for optimiser, rate in zip(self.optimisers, self.rates, strict=True):
+            optimiser.param_groups[0]["lr"] = factor * rate
             optimiser.step()
             optimiser.zero_grad()
         self.step += 1
-        return loss.item()
+        rate = factor * self.job.schedule.learning_rate
+        return {"loss": loss, "gradient_norm": norm, "learning_rate": rate}
 
-    def _loss(self, examples: list[Example], rng: Generator) -> Tensor:
-        if not self.job.fusion:
-            examples = [self._drop_conditions(example, rng) for example in examples]
-        batch = batch_examples(examples)
-        sigma = draw_sigmas(
-            rng, len(examples), self.job.role, self.config.boundary, self.recipe.shift
-        )
-        noise = torch.from_numpy(rng.standard_normal(batch.clean.shape, dtype=np.float32))
-        x = torch.lerp(batch.clean, noise, rearrange(sigma, "b -> b 1 1 1 1"))
-        x, sigma, (seen, clean, affected) = send_to_device(
-            (x, sigma, batch), self.accelerator.device
-        )
-        denoiser = Denoiser(self.model, getattr(self.dit, "fusion", None), self.recipe, {})
-        output = (denoiser.fused_output if self.job.fusion else denoiser.output)(x, sigma, seen)
-        return self.recipe.loss(output, clean, affected, seen)
+    def _accumulate(self) -> Tensor:
+        """The gradients and the loss of this process's share of the step, a pass at a time."""
+        accelerator, batch = self.accelerator, self.job.schedule.batch
+        everyone = range(self.step * batch, (self.step + 1) * batch)
+        own = everyone[accelerator.process_index :: accelerator.num_processes]
+        size = self.job.schedule.micro_batch or len(own)
+        total = torch.zeros((), device=accelerator.device)
+        for first in range(0, len(own), size):
+            indices = own[first : first + size]
+            # Between passes FSDP would have to hold the gradients whole, so it exchanges each time.
+            exchange = indices[-1] == own[-1] or accelerator.is_fsdp2
+            with nullcontext() if exchange else accelerator.no_sync(self.model):
+                drawn = self._draw(indices, dropout=not self.job.fusion)
+                output = self.output(drawn.x, drawn.sigma, drawn.batch.conditions)
+                loss = self.task.loss(self.recipe, output, drawn.batch, drawn.noise)
+                share = loss * len(indices) / len(own)
+                accelerator.backward(share)
+            total += share.detach()
+        return total
+
+    def _draw(self, indices: Sequence[int], dropout: bool) -> Noised:
+        rngs = [np.random.default_rng([*self.job.seed, index, 1]) for index in indices]
+        examples = [self.examples[index] for index in indices]
+        if dropout:
+            examples = list(map(self._drop_conditions, examples, rngs))
+        drawn = add_noise(examples, rngs, self.levels)
+        return Noised(*send_to_device(tuple(drawn), self.accelerator.device))
 
     def _drop_conditions(self, example: Example, rng: Generator) -> Example:
         branch = draw_branch(rng.random(), self.config.mask_dropout, self.config.text_dropout)
         return example._replace(conditions=example.conditions.seen_by(branch))
 
-    def _starting_model(self) -> Any:
-        torch.manual_seed(self.config.seed)
-        dit = WanModel(
-            **self.recipe.wan_arguments,
-            dtype=torch.float32,
-            operations=comfy.ops.disable_weight_init,
-        )
-        if self.job.after:
-            dit.load_state_dict(read_checkpoint(self._path(self.job.after, ".safetensors"))[1])
-        else:
-            initialise(dit)
-        if self.job.fusion:
-            dit.requires_grad_(False)
-            add_fusion(dit)
-        return dit
+    @torch.no_grad()
+    def _sample(self) -> list[Tensor]:
+        """Source, result and target, with Euler steps over this expert's own noise levels."""
+        drawn = self._draw(range(min(self.task.shown, self.job.schedule.batch)), dropout=False)
+        seen, places = drawn.batch.conditions, torch.linspace(1, 0, SAMPLE_STEPS + 1)[:-1]
+        sigmas = [*self.levels.sigmas(places).tolist(), 0.0]
+        x = torch.lerp(drawn.batch.clean, drawn.noise, sigmas[0])
+        for now, then in pairwise(sigmas):
+            sigma = torch.full_like(drawn.sigma, now)
+            x = x + (then - now) * self.recipe.velocity(self.output(x, sigma, seen), x, sigma, seen)
+        return [seen.reference, x, drawn.batch.clean]
 
-    def _path(self, name: str, suffix: str) -> Path:
-        return self.config.output / (name + suffix)
+    def _settings(self) -> dict[str, Any]:
+        """Beside the network, all that decides the result."""
+        run = {"seed", "boundary", "mask_dropout", "text_dropout", "precision"}
+        stage = self.job.schedule.model_dump(exclude={"micro_batch"})
+        data = {"the data itself": self.task.data_digest(self.job)}
+        return self.config.model_dump(include=run) | stage | data
 
     def _save(self) -> None:
-        if not self.accelerator.is_main_process:
-            return
-        self.config.output.mkdir(parents=True, exist_ok=True)
-        weights = self.dit.state_dict()
-        save_checkpoint(self._path(self.job.name, ".safetensors"), self.recipe.config, weights)
-        state = {
-            "format": STATE_FORMAT,
-            "step": self.step,
-            "config": self.recipe.config.model_dump_json(),
-            "weights": weights,
-            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
-        }
-        partial = self._path(self.job.name, ".state.partial")
-        torch.save(state, partial)
-        partial.replace(self._path(self.job.name, ".state"))
+        weights, moments = gather(self.model, self.optimisers)
+        if self.accelerator.is_main_process:
+            config = self.recipe.config
+            whole = checkpoint_weights(self.config, self.recipe, weights)
+            save_checkpoint(self.job.checkpoint, config, whole, self.step)
+            learnt = {key: weights[key] for key in self.learning}
+            state = State(self.step, config.model_dump_json(), learnt, moments, self.settings)
+            state.save(self.job.state)
+        self.accelerator.wait_for_everyone()
 
-    def _resume(self) -> None:
-        path = self._path(self.job.name, ".state")
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        known = state["format"] == STATE_FORMAT
-        if not known or ExpertConfig.model_validate_json(state["config"]) != self.recipe.config:
-            raise GenEraserError(
-                f"{path} belongs to another network or a newer GenEraser. Choose another output "
-                "folder, or put [network] back as it was."
-            )
-        self.step = state["step"]
-        self.dit.load_state_dict(state["weights"])
-        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
+    def _saved_state(self) -> State | None:
+        if not self.job.state.exists():
+            return None
+        state = read_state(self.job.state)
+        saved = state.settings or self.settings
+        if changed := [key for key, value in self.settings.items() if saved.get(key) != value]:
+            log.warning("%s resumes with a change to %s.", self.job.name, ", ".join(changed))
+        return state
