@@ -6,10 +6,9 @@ from pathlib import Path
 
 from ..errors import GenEraserError
 from ..recipes.quality import Quality
+from ..shot.footage import SMALLEST
 from ..shot.images import Image, Size, resize, resize_mask, size_of
-from ..shot.masks import check_object
 from ..shot.read import read_clip
-from ..shot.shot import SMALLEST
 from ..training.triplets import CLIP_SUFFIXES, Frames, Triplet, read_text
 
 Results = Callable[[Triplet, Frames], Sequence[Image]]
@@ -31,7 +30,8 @@ class Extent:
         if min(size) < SMALLEST:
             raise GenEraserError(f"Frames under {SMALLEST} pixels a side are too small to score.")
         masks = [resize_mask(mask, size) for mask in frames.masks[: self.count]]
-        check_object(masks)
+        if not any(mask.any() for mask in masks):
+            raise GenEraserError(f"The object appears after frame {len(masks)}. Raise --frames.")
         return Frames(source, masks, frames.clean and self.fit(frames.clean))
 
 

@@ -94,6 +94,13 @@ def test_smaller_and_shorter_results_are_scored_only_when_asked(evaluate, capsys
     assert evaluate("set/Shadow --results small --frames 2 --size 96x64")["psnr"] == 100
 
 
+def test_a_clip_cut_before_its_object_appears_is_left_out(evaluate):
+    late = CLIP._replace(masks=[np.zeros_like(CLIP.masks[0]), *CLIP.masks[1:]])
+    save_triplet(Path("set/Shadow"), "late", late)
+    (skipped,) = evaluate("set --results results --frames 1")["skipped"]
+    assert skipped.startswith("Shadow/late: The object appears after frame 1")
+
+
 def test_without_ground_truth_only_the_background_is_scored(evaluate):
     save_triplet(Path("wild"), "one", CLIP, VOR[:2])
     report = evaluate("wild --results results/Shadow --sheet sheet.png")
