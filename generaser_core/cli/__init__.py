@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import GenEraserError
-from . import erase, eval, models, synth, train
+from . import caption, erase, eval, models, synth, train
 
-COMMANDS = (erase, models, train, synth, eval)
+COMMANDS = (erase, models, train, synth, caption, eval)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
