@@ -4,6 +4,7 @@ from comfy_api.latest import ComfyExtension, io
 
 from .composite import Composite
 from .conditioning import BipartiteTextNode, Conditioner
+from .describe import Describe
 from .erase import Erase
 from .loaders import Loader, NanoLoader
 from .notices import show_warnings_on_nodes
@@ -22,6 +23,7 @@ class GenEraserExtension(ComfyExtension):
             Loader,
             *REMOVER_LOADERS,
             BipartiteTextNode,
+            Describe,
             Conditioner,
             ExpertSwitch,
             Sampler,
