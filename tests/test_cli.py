@@ -40,13 +40,35 @@ def test_erase_removes_the_object_and_its_shadow_and_keeps_the_bystander(tmp_pat
     assert np.array_equal(frames[mattes == 0], np.stack(CLIP.source)[mattes == 0])
 
 
-@pytest.mark.parametrize("count", [1, 2, 34])
-def test_every_frame_comes_out_in_order(tmp_path, count):
-    clip = walk(count, size=(187, 107), speed=3)
-    video, mask = save(tmp_path / "in", clip.source), save(tmp_path / "mask", clip.masks)
-    assert main(["erase", video, "--mask", mask, "-o", str(tmp_path / "out")]) == 0
-    frames = np.stack(read_clip(tmp_path / "out").frames)
-    assert np.array_equal(frames[:, :3], np.stack(clip.source)[:, :3])
+def test_only_the_range_is_erased_and_a_protected_part_never(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, frames in {"in": CLIP.source, "mask": CLIP.masks, "keep": CLIP.shadows}.items():
+        save(Path(name), frames)
+    options = "--first-frame 4 --last-frame 9 --protect keep --grow 2 --format ffv1"
+    assert main(f"erase in --mask mask -o out.mkv {options}".split()) == 0
+    changed = (np.stack(read_clip(Path("out.mkv")).frames) != CLIP.source).any(axis=3)
+    assert np.flatnonzero(changed.any(axis=(1, 2))).tolist() == [4, 5, 6, 7, 8, 9]
+    assert not changed[np.stack(CLIP.shadows)].any()
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out"])
+def test_a_full_disk_gives_one_message_and_the_next_job_runs(tmp_path, monkeypatch, capsys, name):
+    resource = pytest.importorskip("resource")
+    monkeypatch.chdir(tmp_path)
+    video, mask = save(Path("in"), CLIP.source[:2]), save(Path("mask"), CLIP.masks[:2])
+    command, limits = (
+        ["erase", video, "--mask", mask, "-o", name],
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        status = main(command)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 1
+    assert capsys.readouterr().err.startswith("generaser: There is no room to write")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "mask"]
+    assert main(command) == 0
 
 
 @pytest.mark.parametrize(
@@ -55,6 +77,9 @@ def test_every_frame_comes_out_in_order(tmp_path, count):
         ("in --mask short -o out", "mask has 5 frames and the video has 17"),
         ("missing.mp4 --mask mask -o out", "missing.mp4 does not exist"),
         ("notes.mp4 --mask mask -o out", "notes.mp4 cannot be read"),
+        ("in --mask empty -o out", "mask is empty"),
+        ("in --mask mask -o out --last-frame 17", "has frames 0 to 16"),
+        ("in --mask mask -o out --format prores", "End the name in .mov"),
         ("in --mask mask -o out --model huge", "no model huge"),
         ("in --mask mask -o out --model in", "finished training run"),
     ],
@@ -63,7 +88,8 @@ def test_bad_input_gives_one_message_and_no_output(
     tmp_path, monkeypatch, capsys, arguments, message
 ):
     monkeypatch.chdir(tmp_path)
-    for name, frames in {"in": CLIP.source, "mask": CLIP.masks, "short": CLIP.masks[:5]}.items():
+    masks = {"mask": CLIP.masks, "short": CLIP.masks[:5], "empty": [CLIP.masks[0] & False]}
+    for name, frames in (masks | {"in": CLIP.source}).items():
         save(tmp_path / name, frames)
     Path("notes.mp4").write_text("not a video")
     assert main(["erase", *arguments.split()]) == 1

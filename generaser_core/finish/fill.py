@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..shot.box import Box
-from ..shot.images import LEVEL, Image, Mask, blur, grow, mix, per_channel, size_of
+from ..shot.images import LEVEL, Image, Mask, blur, grow, mean_square, mix, per_channel, size_of
 from ..shot.points import Points, grid, look_up, transform
 from .colour import exposure_step
 from .outlook import Outlook
@@ -21,6 +21,8 @@ MOST_VIEWS = 5
 TILE = 2 * CELL
 # The least error to expect of the model anywhere.
 LEAST = 2 * LEVEL
+# Under an effect, how far a view may stray from an undoubted result, in colour and in brightness.
+TINT, SHADE = 6 * LEVEL, 16 * LEVEL
 
 
 class Filler:
@@ -38,7 +40,7 @@ class Filler:
             return guide
         real, trust = self._mix_views(views, grow(hole > 0, 1), box, points)
         real += exposure_step(source - real, clear & (trust > 0), size_of(hole))
-        share = trust / (trust + _trust(doubt))
+        share = trust / (trust + _trust(doubt)) * _plausible(real - guide, doubt, erasure)
         # Real pixels fade out before their view ends, where they would otherwise show an edge.
         faded = 2 * blur(((trust > 0) | clear).astype(np.float32), 2 * unit) - 1
         return mix(guide, real, np.clip(faded * 1.5, 0, share))
@@ -86,6 +88,15 @@ def _guide(erasure: Erasure, source: Image, points: Points) -> tuple[Image, Imag
     body = np.maximum(body, blur(body, erasure.unit))
     guide = erasure.relight(source, points, 1 - body, cv2.INTER_CUBIC)
     return guide, np.maximum(erasure.doubt_at(points) + LEAST**2, body * erasure.paint_doubt)
+
+
+def _plausible(difference: Image, doubt: Image, erasure: Erasure) -> Image:
+    """Near 0 where a view strays too far from the model's result: it lacks a bystander there."""
+    smooth = blur(difference, 0.7 * erasure.unit)
+    shade = np.square(cv2.transform(smooth, np.full((1, 3), 1 / 3)))
+    stray = (mean_square(smooth) - shade) / (doubt + TINT**2) + shade / (5 * doubt + SHADE**2)
+    plausible: Image = np.maximum(1 / (1 + cv2.pow(stray, 4)), erasure.zones == OBJECT)
+    return plausible
 
 
 def _trust(error: Image) -> Image:

@@ -53,11 +53,13 @@ def _h264(picture: Picture) -> Encoding:
 
 def _prores(picture: Picture) -> Encoding:
     """422 HQ, or 4444 for what that would lose."""
-    halved = isinstance(picture, Yuv) and "444" not in picture.layout and not picture.size[0] % 2
+    odd = picture.size[0] % 2
+    halved = isinstance(picture, Yuv) and "444" not in picture.layout and not odd
     if halved and not picture.has_alpha:
         return Encoding("prores_aw", "yuv422p10le", {"profile": "3"}, full_range=False)
     layout = "yuva444p10le" if picture.has_alpha else "yuv444p10le"
-    return Encoding("prores_aw", layout, {"profile": "4"}, full_range=False)
+    # The faster encoder takes even widths only.
+    return Encoding("prores_ks" if odd else "prores_aw", layout, {"profile": "4"}, full_range=False)
 
 
 def _ffv1(picture: Picture) -> Encoding:

@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation
 
 from .box import Box
-from .images import Image, Mask, Matrix, Size, per_channel, scaling, shrink, size_of
+from .images import Image, Mask, Matrix, Size, as_type, per_channel, scaling, shrink, size_of
 from .picture import Patch, Picture, Rgb, rgb_layout
 from .points import Points, look_up
 
@@ -90,8 +90,12 @@ class Yuv(Picture):
         return mask
 
     def pixels(self) -> Image:
-        layout = rgb_layout(self.bits > 8, self.has_alpha)
-        return self.to_av().to_ndarray(format=layout, interpolation=ACCURATE)
+        if self.bits == 8:
+            layout = rgb_layout(False, self.has_alpha)
+            return self.to_av().to_ndarray(format=layout, interpolation=ACCURATE)
+        # FFmpeg's white in 16 bits is 65280, against which a patch would show.
+        alpha = [plane * np.float32(1 / (2**self.bits - 1)) for plane in self.planes[3:]]
+        return as_type(cv2.merge([self.rgb(Box.whole(self.size)), *alpha]), np.uint16)
 
     def pasted(self, patches: Sequence[Patch]) -> "Yuv":
         if not patches:

@@ -1,55 +1,20 @@
+from contextlib import chdir
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pytest
+from footage import COLOUR, facts, film, walk
 from PIL import ExifTags, Image, ImageOps
 
 from generaser_core.errors import GenEraserError
-from generaser_core.shot.footage import Clip
+from generaser_core.shot import footage
+from generaser_core.shot.footage import Clip, Playback
 from generaser_core.shot.outputs import Output, check_outputs
-from generaser_core.shot.read import read_clip, read_masks
+from generaser_core.shot.read import open_footage, read_clip, read_masks
 from generaser_core.shot.write import write_clip
-
-COLOUR = (200, 60, 40)
-TIMESTAMPS = [0, 1001, 2002, 4004, 5005, 7007]
-
-
-def film(path, layout="yuv420p", tag=1, full_range=False, rotation=0, sound="aac", options=None):
-    """Six flat frames at a variable rate."""
-    with av.open(str(path), "w", options=options) as file:
-        video = file.add_stream("libx264", Fraction(24000, 1001), {"crf": "0"})
-        video.width, video.height, video.pix_fmt = 64, 48, layout
-        codec = video.codec_context
-        codec.colorspace = codec.color_primaries = codec.color_trc = tag
-        codec.color_range = 2 if full_range else 1
-        codec.time_base = Fraction(1, 24000)
-        video.set_display_rotation(rotation)
-        audio = file.add_stream(sound, 48000, layout="mono")
-        for timestamp in TIMESTAMPS:
-            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), COLOUR, np.uint8)).reformat(
-                format=layout,
-                dst_colorspace={1: 1, 6: 5, 9: 9}[tag],
-                dst_color_range=codec.color_range,
-            )
-            frame.pts, frame.time_base = timestamp, codec.time_base
-            file.mux(video.encode(frame))
-        tone = av.AudioFrame.from_ndarray(
-            np.sin(np.arange(14400, dtype="f") / 9)[None], "flt", "mono"
-        )
-        tone.sample_rate, tone.pts = 48000, 0
-        file.mux([*video.encode(), *audio.encode(tone), *audio.encode()])
-    return path
-
-
-def facts(path):
-    with av.open(str(path)) as file:
-        codec = file.streams.video[0].codec_context
-        tags = codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range
-        times = [frame.pts * frame.time_base for frame in file.decode(video=0)]
-    with av.open(str(path)) as file:
-        return tags, codec.pix_fmt, times, [bytes(packet) for packet in file.demux(audio=0)]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +66,40 @@ def test_a_truncated_video_is_named(tmp_path, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(GenEraserError, match=r"in\.mp4.*cut short"):
         read_clip(path)
+
+
+def test_input_past_the_limits_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
+    cv2.imwrite(str(tmp_path / "wide.png"), np.zeros((1, 16385), np.uint8))
+    with pytest.raises(GenEraserError, match=r"wide\.png is 16385x1, and the limit"):
+        read_clip(tmp_path / "wide.png")
+    monkeypatch.setattr(footage, "MOST_FRAMES", 5)
+    with pytest.raises(GenEraserError, match="has 6 frames, and the limit is 5"):
+        open_footage(film(tmp_path / "in.mp4"), lambda *_: pytest.fail("A frame was decoded."))
+
+
+def test_a_cursor_that_leaps_lands_on_the_same_pictures(tmp_path):
+    frames = [np.full((16, 16, 3), 100 + index % 7, np.uint8) for index in range(800)]
+    for index, frame in enumerate(frames):
+        frame[index % 16, index // 50] = 255
+    write_clip(tmp_path / "in.mp4", frames, Clip(frames))
+    picture, decoded = open_footage(tmp_path / "in.mp4").cursor(), read_clip(tmp_path / "in.mp4")
+    for index in (3, 501, 502, 799):
+        assert np.array_equal(picture(index).pixels(), decoded.frames[index])
+
+
+def test_a_playlist_cannot_read_another_file(tmp_path):
+    film(tmp_path / "private.mp4")
+    (tmp_path / "in.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
+    with chdir(tmp_path), pytest.raises(GenEraserError, match="cannot be read"):
+        read_clip(Path("in.mp4"))
+
+
+def test_a_last_frame_that_is_held_stays_held(tmp_path):
+    frames = walk(5).source
+    playback = Playback(clock=Fraction(1, 24), times=[0, 1, 2, 3, 4, 48])
+    write_clip(tmp_path / "out.mp4", frames, Clip(frames, playback))
+    written = open_footage(tmp_path / "out.mp4").playback
+    assert written.times[-1] * written.clock == 2
 
 
 @pytest.mark.parametrize(("sound", "name"), [("pcm_u8", "out.mp4"), ("flac", "out.mov")])
