@@ -7,7 +7,13 @@ import folder_paths
 from comfy_api.latest import io, ui
 
 from ..generaser_core.text.describe import describe
-from ..generaser_core.text.vision_files import DEFAULT_MODEL, GLIMPSES, SMALL_MODEL, find_installed
+from ..generaser_core.text.vision_files import (
+    DEFAULT_MODEL,
+    GLIMPSES,
+    MOST_GLIMPSES,
+    SMALL_MODEL,
+    find_installed,
+)
 from ..generaser_core.text.vision_model import vision_model
 from .sockets import CATEGORY, Bar, mask_input, to_shot, video_input
 
@@ -39,7 +45,7 @@ class Describe(io.ComfyNode):
                     "frames",
                     default=GLIMPSES,
                     min=1,
-                    max=16,
+                    max=MOST_GLIMPSES,
                     tooltip="How many frames the model sees, spread over those with the object.",
                 ),
             ],

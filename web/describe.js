@@ -11,7 +11,8 @@ app.registerExtension({
       readOnly: true,
     });
     // The option keeps it out of the queued prompt, and the property out of the saved workflow.
-    node.addDOMWidget("written", "text", box, { serialize: false }).serialize = false;
+    const options = { serialize: false, getMinHeight: () => 110 };
+    node.addDOMWidget("written", "text", box, options).serialize = false;
 
     const onExecuted = node.onExecuted;
     node.onExecuted = function (output) {

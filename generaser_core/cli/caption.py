@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from ..errors import GenEraserError
-from ..text.vision_files import DEFAULT_MODEL, GLIMPSES, from_hub
-from .arguments import Commands
-from .data_set import add_data_set, frame_count
+from ..text.vision_files import DEFAULT_MODEL, GLIMPSES, MOST_GLIMPSES, from_hub
+from .arguments import Commands, within
+from .data_set import add_data_set
 
 
 def add_to(commands: Commands) -> None:
@@ -20,7 +20,10 @@ def add_to(commands: Commands) -> None:
         f"by default {DEFAULT_MODEL} if it is installed",
     )
     parser.add_argument(
-        "--frames", type=frame_count, default=GLIMPSES, help="how many of each clip it sees"
+        "--frames",
+        type=within(int, 1, MOST_GLIMPSES),
+        default=GLIMPSES,
+        help="how many of each clip it sees",
     )
 
 

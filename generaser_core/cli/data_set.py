@@ -7,9 +7,3 @@ from pathlib import Path
 def add_data_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, help="a folder in the ROSE, VOR or synth layout")
     parser.add_argument("--masks", type=Path, help="the masks' folder, if they lie elsewhere")
-
-
-def frame_count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 1 up")
-    return int(text)

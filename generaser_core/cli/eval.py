@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, get_args
 from ..errors import GenEraserError
 from ..evaluation.report import Report
 from ..recipes.quality import Quality
-from .arguments import Commands, whole
-from .data_set import add_data_set, frame_count
+from .arguments import Commands, whole, within
+from .data_set import add_data_set
 
 if TYPE_CHECKING:
     from ..evaluation.evaluate import Evaluation
@@ -28,7 +28,9 @@ def add_to(commands: Commands) -> None:
         "--quality", choices=get_args(Quality), default="standard", help="as for erase"
     )
     parser.add_argument("--seed", type=whole, default=0, help="of the noise")
-    parser.add_argument("--frames", type=frame_count, help="take only so many of each clip")
+    parser.add_argument(
+        "--frames", type=within(int, 1, 100_000), help="take only so many of each clip"
+    )
     parser.add_argument("--size", type=_size, help="scale every clip to this, such as 720x480")
     parser.add_argument("--sheet", type=Path, help="also write a contact sheet, as .png")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not a table")

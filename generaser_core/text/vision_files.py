@@ -9,7 +9,7 @@ from ..errors import GenEraserError
 DEFAULT_MODEL = "Qwen/Qwen3-VL-8B-Instruct"
 SMALL_MODEL = "Qwen/Qwen3-VL-2B-Instruct"
 # How many frames of a clip the model sees.
-GLIMPSES = 3
+GLIMPSES, MOST_GLIMPSES = 3, 16
 # No code and no pickles.
 FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]
 

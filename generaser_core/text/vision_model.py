@@ -25,14 +25,16 @@ WORKING_MEMORY = 2 * 1024**3
 ONLY_FILES = {"local_files_only": True, "trust_remote_code": False}
 
 
+class VisionModel(torch.nn.ModuleList):
+    """A holder: the host assigns `device`, which a model of transformers does not allow."""
+
+
 @contextmanager
 def vision_model(folder: Path) -> Iterator[Ask]:
     """Holds the model on the text encoder's device, and gives the memory back on leaving."""
     device = memory.text_encoder_device()
     processor, model = _load(folder, device)
-    # The host assigns `device`, which a model of transformers does not allow.
-    holder = torch.nn.ModuleList([model])
-    patcher = ModelPatcher(holder, device, memory.text_encoder_offload_device())
+    patcher = ModelPatcher(VisionModel([model]), device, memory.text_encoder_offload_device())
     try:
         # Only the host's own layers can run while partly offloaded.
         memory.load_models_gpu([patcher], WORKING_MEMORY, force_full_load=True)

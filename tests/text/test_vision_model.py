@@ -12,7 +12,7 @@ from tiny_qwen import save_tiny_qwen
 
 from generaser_core.errors import GenEraserError
 from generaser_core.text.describe import describe
-from generaser_core.text.vision_model import vision_model
+from generaser_core.text.vision_model import VisionModel, vision_model
 
 CLIP = walk(2)
 QUESTION = CLIP.source, "What?", "It is"
@@ -41,7 +41,7 @@ def test_an_answer_ends_with_its_sentence_or_its_turn(tmp_path, says, answer):
 
 def test_babble_is_an_error_and_the_host_gets_its_memory_back(qwen):
     def held():
-        return [m for m in memory.loaded_models() if m and isinstance(m.model, torch.nn.ModuleList)]
+        return [m for m in memory.loaded_models() if m and isinstance(m.model, VisionModel)]
 
     def run():
         with vision_model(qwen) as ask:
