@@ -93,8 +93,7 @@ def time_node(clip: Path, output: Path) -> Cost:
 
 
 def time_stages(clip: Path, output: Path, quality: Quality = "standard") -> Counter[str]:
-    """In milliseconds. They run in turn, where the job overlaps the model with finishing and writing."""
-    start_host()
+    """In milliseconds. They run in turn, where the real job overlaps them."""
     from generaser_core.erase import load_by_name
     from generaser_core.painter import Eraser, Painter
     from generaser_core.planner import Planner
@@ -162,6 +161,7 @@ def main() -> None:
     parser.add_argument("--reference", action="store_true", help="compare with that quality too")
     parser.add_argument("--keep", type=Path, help="a new folder for the clips and results")
     args = parser.parse_args()
+    start_host()
     with tempfile.TemporaryDirectory() as name:
         root = args.keep or Path(name)
         make_clip(root / "blink", (128, 72), 1)

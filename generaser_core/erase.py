@@ -77,6 +77,7 @@ class Job:
         """The model runs in this thread. Finishing and `deliver` run beside it, in another."""
         finisher, count = Finisher(self.shot, self.finishing), self.shot.count
         painted = finished = 0.0
+        _ = self.shot.camera  # It is tracked on first use, which two threads must not race for.
 
         def report() -> None:
             consumer.check()

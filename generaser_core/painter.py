@@ -64,6 +64,6 @@ class Painter:
     def paint(self, window: Window, sampling: Sampling, on_step: OnStep | None = None) -> Painted:
         callback = partial(on_step, window) if on_step else None
         latent = sample(self.eraser.model, self.condition(window), sampling, callback)
-        painted = Painted(window, list(decode(self.eraser.vae, latent).contiguous().numpy()))
+        painted = Painted(window, list(decode(self.eraser.vae, latent).cpu().contiguous().numpy()))
         check_finite(painted)
         return painted

@@ -14,7 +14,7 @@ from comfy_api.latest import InputImpl, io
 from torch import Tensor
 
 from ..generaser_core.progress import Progress, unwatched
-from ..generaser_core.shot.footage import Clip, Footage, Media, Playback, Trim
+from ..generaser_core.shot.footage import Clip, Footage, Media, Playback, Trim, exact_rate
 from ..generaser_core.shot.images import Image, as_float, as_type
 from ..generaser_core.shot.picture import Rgb
 from ..generaser_core.shot.read import Video, stream_masks
@@ -55,7 +55,7 @@ def to_footage(video: Any, fps: float, lossless: bool, progress: Progress) -> Fo
         if parts.audio and parts.audio["waveform"].numel():
             waveform = parts.audio["waveform"][0].float().cpu().contiguous().numpy()
             sound = waveform_file(waveform, parts.audio["sample_rate"], lossless)
-    rate = _exact_rate(float(fps))
+    rate = exact_rate(float(fps))
     dtype = np.uint16 if deep or (lossless and not all(map(_is_8_bit, frames))) else np.uint8
     playback = Playback(rate, sound=sound, trim=Trim(Fraction(0), len(frames) / rate))
     return Clip(frames, playback, lambda frame: as_type(frame, dtype))
@@ -105,14 +105,6 @@ def _file(video: Any) -> tuple[Media, Trim | None]:
     )
     trim = Trim(start, start + duration if duration else None) if start or duration else None
     return source if isinstance(source, BytesIO) else Path(source), trim
-
-
-def _exact_rate(fps: float) -> Fraction:
-    """23.976 means 24000/1001."""
-    television = Fraction(1000 * round(fps * 1.001), 1001)
-    return (
-        television if abs(television - fps) < 1e-4 * fps else Fraction(fps).limit_denominator(1000)
-    )
 
 
 def _is_8_bit(frame: Image) -> bool:

@@ -59,7 +59,7 @@ def film(path, layout="yuv420p", tag=1, full_range=False, rotation=0, sound="aac
         for timestamp in TIMESTAMPS:
             frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), COLOUR, np.uint8)).reformat(
                 format=layout,
-                dst_colorspace={1: 1, 6: 5, 9: 9}[tag],
+                dst_colorspace={1: 1, 2: 5, 6: 5, 9: 9}[tag],
                 dst_color_range=codec.color_range,
             )
             frame.pts, frame.time_base = timestamp, codec.time_base

@@ -20,6 +20,7 @@ def add_to(commands: Commands) -> None:
     add("--mask", type=Path, required=True, help="likewise, or one image; white erases")
     add("-o", "--output", type=Path, required=True, help=".mp4, .mov, .mkv, or a folder for PNGs")
     add("--format", choices=get_args(Format), help="h264 unless the output is a folder")
+    add("--fps", type=within(float, 0.01, 1000), default=24.0, help="of a folder of images")
     add("--matte", type=Path, help="also write where the result may differ")
     add(
         "--model", default="nano", help="a name from `generaser models`, or a training run's folder"
@@ -50,6 +51,7 @@ def add_to(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from ..finish.composite import Finishing
     from ..finish.painted_plate import CleanPlate
+    from ..shot.footage import exact_rate
     from ..shot.outputs import Output, check_outputs
     from ..shot.read import open_footage, stream_masks
     from ..shot.shot import Marks, Shot
@@ -65,7 +67,7 @@ def _run(args: argparse.Namespace) -> None:
 
     with closing(Bars()) as bars:
         marks = Marks(protect, also, args.grow, args.first_frame, args.last_frame)
-        shot = Shot(open_footage(args.video, bars), masks, marks, bars)
+        shot = Shot(open_footage(args.video, bars, exact_rate(args.fps)), masks, marks, bars)
 
         from ..host import start_host
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..model.experts import BOUNDARY
-
 Quality = Literal["draft", "standard", "reference"]
+# The sigma by which a model has found what it changes: the paper's boundary between its experts.
+LOCATED = 0.875
 
 
 @dataclass(frozen=True)
@@ -33,5 +33,5 @@ DRAFT = Shortcuts(
     sampler="dpmpp_2m",
     scheduler="simple",
     refresh=3,
-    focus_below=BOUNDARY,
+    focus_below=LOCATED,
 )

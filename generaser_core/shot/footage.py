@@ -73,6 +73,14 @@ class Clip(Footage):
         return lambda index: Rgb(self._convert(self.frames[index]))
 
 
+def exact_rate(fps: float) -> Fraction:
+    """23.976 means 24000/1001."""
+    television = Fraction(1000 * round(fps * 1.001), 1001)
+    return (
+        television if abs(television - fps) < 1e-4 * fps else Fraction(fps).limit_denominator(1000)
+    )
+
+
 def check_limits(name: object, count: int, size: Size) -> None:
     if max(size) > LARGEST_SIDE or size[0] * size[1] > LARGEST_AREA:
         raise GenEraserError(

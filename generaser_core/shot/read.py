@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,13 @@ COLOUR_TAGS = "colorspace", "color_primaries", "color_trc", "color_range"
 LEAP = 200
 
 
-def open_footage(path: Path, progress: Progress = unwatched) -> Footage:
-    """It is read through once, so that damage shows before the long work."""
-    return Stills(_stills(path), progress) if _is_stills(path) else Video(path, None, progress)
+def open_footage(
+    path: Path, progress: Progress = unwatched, rate: Fraction = Playback.rate
+) -> Footage:
+    """It is read through once, so that damage shows early. `rate` is for images."""
+    return (
+        Stills(_stills(path), rate, progress) if _is_stills(path) else Video(path, None, progress)
+    )
 
 
 def read_clip(path: Path) -> Clip:
@@ -99,7 +104,7 @@ class Video(Footage):
 
 
 class Stills(Footage):
-    def __init__(self, files: Sequence[Path], progress: Progress = unwatched) -> None:
+    def __init__(self, files: Sequence[Path], rate: Fraction, progress: Progress) -> None:
         name = files[0].parent if len(files) > 1 else files[0]
         check_limits(name, len(files), (1, 1))
         self._files, self._alpha, forms = files, False, set()
@@ -110,7 +115,7 @@ class Stills(Footage):
             forms.add((*picture.size, picture.bits))
             if len(forms) > 1:
                 raise _differ(name, forms)
-        self.count, self.size, self.playback = len(files), picture.size, Playback()
+        self.count, self.size, self.playback = len(files), picture.size, Playback(rate)
 
     def cursor(self) -> Cursor:
         return lambda index: to_rgb(next(decode(self._files[index])), self._alpha)

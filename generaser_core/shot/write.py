@@ -81,7 +81,8 @@ def _stills(output: Output) -> Writer:
 @contextmanager
 def _video(output: Output, like: Footage) -> Iterator[Writer]:
     with ExitStack() as stack:
-        container = av.open(str(output.path), "w")
+        # Unless told to, MP4 leaves the colour tags out when any of them is unknown.
+        container = av.open(str(output.path), "w", container_options={"movflags": "+write_colr"})
         # After a failure, closing fails again, and would hide the cause.
         stack.enter_context(_closing(container))
         sound = None if output.matte else like.playback.sound
@@ -181,8 +182,11 @@ def _tags(playback: Playback, picture: Picture, chosen: Encoding, matte: bool) -
         return tags | RGB_TAGS | {"color_range": ColorRange.JPEG}
     if not chosen.layout.startswith("yuv"):
         return tags | {"colorspace": 0, "color_range": ColorRange.JPEG}
-    if isinstance(picture, Yuv) and picture.color_range == ColorRange.JPEG:
-        tags["color_range"] = ColorRange.JPEG
+    if isinstance(picture, Yuv):
+        # Where frames and container disagree, the frames are what was decoded.
+        tags["colorspace"] = picture.colorspace
+        if picture.color_range == ColorRange.JPEG:
+            tags["color_range"] = ColorRange.JPEG
     return tags if chosen.full_range else tags | {"color_range": ColorRange.MPEG}
 
 

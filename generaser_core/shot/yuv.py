@@ -63,11 +63,13 @@ class Yuv(Picture):
         size, (luma, *chroma) = size or box.size, self.planes[:3]
         if 2 * size[0] <= box.size[0]:
             # The chroma planes are shrunk too, and half a sample at their edge is of no account.
-            parts = [plane[self._in_chroma(box).slices] for plane in chroma]
+            parts = [plane[self._in_chroma(box).slices].astype(np.float32) for plane in chroma]
         else:
             wide = self._in_chroma(box.padded(2, self.size))
             covered = self._in_luma(wide)
-            parts = [cv2.resize(plane[wide.slices], covered.size) for plane in chroma]
+            parts = [
+                cv2.resize(plane[wide.slices].astype(np.float32), covered.size) for plane in chroma
+            ]
             parts = [part[box.inside(covered).slices] for part in parts]
         return self._to_rgb([shrink(part, size) for part in (luma[box.slices], *parts)])
 
@@ -147,7 +149,9 @@ class Yuv(Picture):
 
     def _to_rgb(self, planes: Sequence[Image]) -> Image:
         decoding = _matrices(self.colorspace, self.color_range, self.bits)[1]
-        return cv2.transform(cv2.merge(planes).astype(np.float32), decoding)
+        return cv2.transform(
+            cv2.merge([p.astype(np.float32, copy=False) for p in planes]), decoding
+        )
 
 
 @cache

@@ -48,6 +48,12 @@ def test_ffv1_is_exact_for_rgb_with_or_without_alpha(tmp_path, frames):
     assert np.array_equal(read_clip(path).frames, frames)
 
 
+def test_full_range_is_still_tagged_where_the_other_tags_are_unknown(tmp_path):
+    source = film(tmp_path / "in.mp4", tag=2, full_range=True)
+    path = copy(open_footage(source), tmp_path / "out.mp4", "ffv1")
+    assert facts(path).tags == facts(source).tags == (2, 2, 2, 2)
+
+
 def test_prores_keeps_alpha_and_h264_says_that_it_does_not(tmp_path, caplog):
     clip = Clip(list(NOISE))
     alpha = np.stack(read_clip(copy(clip, tmp_path / "out.mov", "prores")).frames)[..., 3]

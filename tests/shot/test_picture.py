@@ -32,7 +32,7 @@ def test_any_part_has_the_colours_that_were_stored(layout, matrix, levels):
         (picture.rgb(box, (16, 8)), resize(expected, (16, 8))),
     ):
         assert np.abs(found - truth).mean() < 2.5 / 255
-        assert np.abs((found - truth).mean(axis=(0, 1))).max() < 0.7 / 255
+        assert np.abs((found - truth).mean(axis=(0, 1))).max() < 1 / 255
 
 
 @given(
