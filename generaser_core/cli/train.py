@@ -30,10 +30,10 @@ def _run(args: argparse.Namespace) -> None:
 
     accelerator = join_processes(config)
     start_host()
+    logging.basicConfig(format="%(message)s")
     from .. import training
     from ..training.trainer import train
 
-    logging.basicConfig(format="%(message)s")
     level = logging.INFO if accelerator.is_main_process else logging.ERROR
     logging.getLogger(training.__name__).setLevel(level)
     train(config, args.stage)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
+    BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -18,14 +18,16 @@ from ..errors import GenEraserError
 from ..model.checkpoint import LoraSize, Strict
 
 
-def _as_typed(path: Path) -> Path:
+def _as_typed(path: object) -> object:
+    if path == "":
+        raise ValueError("the path is empty")
     if any(character < " " for character in str(path)):
         raise ValueError("in double quotes a backslash starts an escape: write the path with /")
-    return path.expanduser()
+    return Path(path).expanduser() if isinstance(path, str) else path
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Place = Annotated[Path, AfterValidator(_as_typed)]
+Place = Annotated[Path, BeforeValidator(_as_typed)]
 
 
 class Schedule(Strict):

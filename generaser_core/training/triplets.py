@@ -86,8 +86,12 @@ def read_triplet(triplet: Triplet) -> Frames:
                 f"The source has {_describe(source)} and the clean clip {_describe(clean)}. "
                 "Export both alike."
             )
-    except (GenEraserError, OSError) as error:
+    except GenEraserError as error:
         raise GenEraserError(f"{triplet.name}: {error}") from error
+    except OSError as error:
+        raise GenEraserError(
+            f"{triplet.name}: one of its files is empty or cannot be read ({error}). Copy it again."
+        ) from error
     return Frames(source, masks, clean)
 
 

@@ -40,6 +40,7 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
         ("{ rose = 1 }", "{ rows = 1 }", "trains on rows"),
         ('"wan2.1-rose"', '"wan3"', "family: Input should be"),
         ("data/ROSE", r"data\rose", r"data\.rose\.root.*backslash"),
+        ("runs/cache", "", r"clips\.cache.*empty"),
         ("mask_dropout = 0.2", "mask_dropout = 0.95", "more than 1"),
     ],
 )
