@@ -10,28 +10,20 @@ import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
+from generaser_core.evaluation.regions import EFFECT_LEVELS, score_regions
 from generaser_core.finish.composite import Finisher
 from generaser_core.finish.outlook import Painted
 from generaser_core.finish.plate_views import Plates
 from generaser_core.host import start_host
+from generaser_core.recipes.quality import Quality
 from generaser_core.shot.box import Box
-from generaser_core.shot.images import (
-    Image,
-    Mask,
-    Matrix,
-    Size,
-    as_float,
-    as_type,
-    blur,
-    grow,
-    resize,
-)
+from generaser_core.shot.images import Image, Mask, Matrix, Size, as_float, as_type, blur, resize
 from generaser_core.shot.plan import Window
 from generaser_core.shot.read import read_clip, read_masks
 from generaser_core.shot.reel import Reel
@@ -43,7 +35,6 @@ from generaser_core.training.scenes.effects import EFFECTS
 from generaser_core.training.scenes.scene import Role, Scene
 
 SIZE, FRAMES = (480, 272), 33
-EFFECT_LEVELS = 12
 COLUMNS = "object dB", "effect gain dB", "over perfect fill dB", "identical %"
 
 
@@ -122,25 +113,20 @@ def without_dit(shot: Shot, windows: Sequence[Window]) -> Iterator[Painted]:
 
 def score(case: Case, frames: list[Image]) -> list[float]:
     """The four COLUMNS. The second is NaN where the effect is too faint to count."""
-    source, clean, result = (
-        np.stack(x).astype(np.float32) for x in (case.sources, case.cleans, frames)
-    )
-    mask, grown = np.stack(case.masks), np.stack([grow(mask, 3) for mask in case.masks])
-    effect = (np.abs(source - clean).max(axis=3) > EFFECT_LEVELS) & ~grown
-    far = ~np.stack([grow(touched, 24) for touched in mask | effect])
-    before, after = (np.square(x - clean).mean(axis=3) for x in (source, result))
-    ratios = [
-        255**2 / after[mask].mean(),
-        before[effect].mean() / after[effect].mean() if effect.any() else np.nan,
-        (before * ~grown).mean() / after.mean(),
+    scores = score_regions(case.sources, case.masks, case.cleans, frames)
+    return [
+        scores.object_psnr,
+        scores.effect_gain,
+        scores.over_perfect_fill,
+        scores.identical_percent,
     ]
-    return [*(10 * np.log10(ratios)), 100 * (result == source).all(axis=3)[far].mean()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=Path)
     parser.add_argument("--model", default="nano")
+    parser.add_argument("--quality", choices=get_args(Quality), default="standard")
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--whole", action="store_true", help="keep each clip's subject in view")
     parser.add_argument("--sheet", type=Path, help="write the middle frames, before and after")
@@ -155,7 +141,11 @@ def main() -> None:
     pictures = []
     for case in cases(args.footage, args.whole, args.seed):
         shot = Shot.of(case.sources, case.masks)
-        painted = list(erase.repaint(Eraser(model, vae, case.text.prompt), shot, Sampling()))
+        painted = list(
+            erase.repaint(
+                Eraser(model, vae, case.text.prompt), shot, Sampling(quality=args.quality)
+            )
+        )
         ours, plain = (
             [done.frame for done in Finisher(shot).composite(results)]
             for results in (painted, without_dit(shot, [window for window, _ in painted]))
