@@ -64,12 +64,13 @@ class SyntheticPairs:
         shared = np.random.default_rng([*self.seed, group])
         size = self.recipe.canvas.fit(pick(shared, ASPECTS))
         rng = shared.spawn(member + 1)[member]
-        examples = self._examples(rng, size)
+        examples = self.draw_scene(rng, size)
         if shared.random() < CLOSE_UP_SHARE:
             return [_close_up(rng, example) for example in examples]
         return examples
 
-    def _examples(self, rng: Generator, size: Size) -> list[Example]:
+    def draw_scene(self, rng: Generator, size: Size) -> list[Example]:
+        """Some frames of one scene, in random order, each with a plate made from the others."""
         hard = self.stage.hard > 0 and rng.random() < self.stage.hard
         sunlit = not hard and self.stage.sunlit > 0 and rng.random() < self.stage.sunlit
         backdrop = PhotoBackdrop(rng, self.photos, size)
