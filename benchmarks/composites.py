@@ -133,17 +133,16 @@ def main() -> None:
     args = parser.parse_args()
     start_host()
     from generaser_core import erase
-    from generaser_core.painter import Eraser
     from generaser_core.sampling import Sampling
 
-    model, vae = erase.load_by_name(args.model)
+    eraser = erase.load_by_name(args.model)
     scores: dict[str, list[list[float]]] = {}
     pictures = []
     for case in cases(args.footage, args.whole, args.seed):
         shot = Shot.of(case.sources, case.masks)
         painted = list(
             erase.repaint(
-                Eraser(model, vae, case.text.prompt), shot, Sampling(quality=args.quality)
+                replace(eraser, prompt=case.text.prompt), shot, Sampling(quality=args.quality)
             )
         )
         ours, plain = (

@@ -95,7 +95,7 @@ def time_node(clip: Path, output: Path) -> Cost:
 def time_stages(clip: Path, output: Path, quality: Quality = "standard") -> Counter[str]:
     """In milliseconds. They run in turn, where the real job overlaps them."""
     from generaser_core.erase import load_by_name
-    from generaser_core.painter import Eraser, Painter
+    from generaser_core.painter import Painter
     from generaser_core.planner import Planner
     from generaser_core.recipes.vae import decode
     from generaser_core.sampling import Sampling, sample
@@ -108,23 +108,25 @@ def time_stages(clip: Path, output: Path, quality: Quality = "standard") -> Coun
         yield
         spent[name] += round(1000 * (time.perf_counter() - start))
 
-    (model, vae), painted = load_by_name("nano"), []
+    eraser, painted = load_by_name("nano", TEXT.prompt), []
     with stage("read"):
         shot = Shot(open_footage(clip / "video.mp4"), stream_masks(clip / "mask.mp4"))
     with stage("track"):
-        painter = Painter(Eraser(model, vae, TEXT.prompt), shot)
+        painter = Painter(eraser, shot)
     with stage("plan"), torch.inference_mode():
         for window in Planner(painter, quality).windows():
             with stage("condition"):
                 conditioned = painter.condition(window)
             with stage("sample"):
-                latent = sample(model, conditioned, Sampling(quality=quality))
-                painted.append(Painted(window, list(decode(vae, latent).contiguous().numpy())))
+                latent = sample(eraser.model, conditioned, Sampling(quality=quality))
+                painted.append(
+                    Painted(window, list(decode(eraser.vae, latent).contiguous().numpy()))
+                )
     with stage("finish"), writing([Output(output, "h264")], shot.footage) as write:
         for done in Finisher(shot).composite(painted):
             with stage("write"):
                 write(*done)
-    spent.subtract(plan=spent["condition"] + spent["sample"], finish=spent["write"])
+    spent.subtract({"plan": spent["condition"] + spent["sample"], "finish": spent["write"]})
     return spent
 
 

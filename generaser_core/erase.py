@@ -19,7 +19,7 @@ from .shot.outputs import Output
 from .shot.plan import Window
 from .shot.shot import Shot
 from .shot.write import writing
-from .threads import Consumer
+from .threads import Consumer, release_memory
 
 
 def pair_experts(locator: Any, preserver: Any, boundary: float = BOUNDARY) -> Any:
@@ -35,10 +35,10 @@ def pair_experts(locator: Any, preserver: Any, boundary: float = BOUNDARY) -> An
     return switch_experts(locator, preserver, boundary)
 
 
-def load_by_name(name: str) -> tuple[Any, Any]:
-    """The MODEL and VAE of one that `generaser models` lists, or of a training run's folder."""
-    experts, vae = load_named(name)
-    return (pair_experts(*experts) if len(experts) > 1 else experts[0]), vae
+def load_by_name(name: str, prompt: str = "") -> Eraser:
+    """One that `generaser models` lists, or a training run's folder."""
+    experts, vae, clip = load_named(name)
+    return Eraser(pair_experts(*experts) if len(experts) > 1 else experts[0], vae, prompt, clip)
 
 
 def repaint(
@@ -94,6 +94,8 @@ class Job:
             nonlocal finished
             for done in finisher.composite(windows):
                 finished += 1
+                if finished % 4 == 0:
+                    release_memory()
                 report()
                 yield done
 
@@ -104,16 +106,10 @@ class Job:
 
 
 def erase_frames(
-    model: Any,
-    vae: Any,
-    frames: Sequence[Image],
-    masks: Sequence[Image],
-    prompt: str,
-    sampling: Sampling,
-    clip: Any = None,
+    eraser: Eraser, frames: Sequence[Image], masks: Sequence[Image], sampling: Sampling
 ) -> list[Image]:
     """The job, on frames in memory."""
     results: list[Image] = []
-    job = Job(Eraser(model, vae, prompt, clip), Shot.of(frames, masks), sampling)
+    job = Job(eraser, Shot.of(frames, masks), sampling)
     job.run(lambda finished: results.extend(done.frame for done in finished))
     return results

@@ -1,7 +1,9 @@
 """Work on several cores. OpenCV, NumPy, FFmpeg and torch all let go of the interpreter."""
 
 import contextvars
+import ctypes
 import os
+import platform
 import queue
 import threading
 from collections import deque
@@ -25,6 +27,12 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed, which in a long job comes to more than is in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Memo(Generic[K, T]):

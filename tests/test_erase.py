@@ -1,6 +1,7 @@
 """The whole job, with the shipped and trained nano."""
 
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,7 +10,6 @@ from footage import psnr, walk
 
 from generaser_core.erase import Job, erase_frames, load_by_name, repaint
 from generaser_core.finish.composite import Finisher
-from generaser_core.painter import Eraser
 from generaser_core.sampling import Sampling
 from generaser_core.shot.outputs import Output
 from generaser_core.shot.shot import Shot
@@ -24,7 +24,7 @@ def test_the_joins_of_a_still_shot_change_no_more_than_the_windows_do(nano):
     still, rng = walk(1, pan=0, speed=0), np.random.default_rng(0)
     noisy = (still.source[0] + rng.normal(0, 2, (80, 112, 192, 3))).clip(0, 255).astype(np.uint8)
     shot = Shot.of(list(noisy), still.masks)
-    painted = list(repaint(Eraser(*nano), shot, Sampling()))
+    painted = list(repaint(nano, shot, Sampling()))
     frames = np.stack([done.frame for done in Finisher(shot).composite(painted)]).astype(float)
 
     changes = np.abs(np.diff(frames, axis=0))[:, still.masks[0] | still.shadows[0]].mean(
@@ -47,7 +47,7 @@ def test_a_small_object_in_a_large_frame_loses_its_shadow(nano):
 
     source, clean = (placed(parts, wall) for parts in (clip.source, clip.clean))
     masks, shadows = (placed(m, np.zeros((720, 1280), bool)) for m in (clip.masks, clip.shadows))
-    frames = erase_frames(*nano, source, masks, "box shadow", Sampling())
+    frames = erase_frames(replace(nano, prompt="box shadow"), source, masks, Sampling())
     assert psnr(frames, clean, masks) > 30
     assert psnr(frames, clean, shadows) > psnr(source, clean, shadows) + 12
 
@@ -59,7 +59,7 @@ def test_a_failure_on_either_side_stops_both_and_leaves_nothing(nano, tmp_path, 
             raise KeyboardInterrupt
 
     clip, threads = walk(3), threading.active_count()
-    job = Job(Eraser(*nano), Shot.of(clip.source, clip.masks), progress=fail)
+    job = Job(nano, Shot.of(clip.source, clip.masks), progress=fail)
     with pytest.raises(KeyboardInterrupt):
         job.write(
             [Output(tmp_path / "new" / "out.mp4", "h264"), Output(tmp_path / "m", "png", True)]

@@ -73,11 +73,10 @@ def _run(args: argparse.Namespace) -> None:
 
         start_host()
         from ..erase import Job, load_by_name
-        from ..painter import Eraser
         from ..sampling import Sampling
 
         prompt = BipartiteText(args.object, args.effects, args.background).prompt
-        eraser = Eraser(*load_by_name(args.model), prompt)
+        eraser = load_by_name(args.model, prompt)
         sampling = Sampling(args.seed, quality=args.quality)
         finishing = Finishing(args.sensitivity, args.regrain, plate)
         Job(eraser, shot, sampling, finishing, bars).write(outputs)

@@ -1,7 +1,7 @@
 """Where the frames to score come from: a model, or a folder of another tool's results."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import GenEraserError
@@ -40,11 +40,12 @@ def from_model(name: str, seed: int, quality: Quality) -> Results:
     from .. import erase
     from ..sampling import Sampling
 
-    model, vae = erase.load_by_name(name)
+    eraser = erase.load_by_name(name)
 
     def results(triplet: Triplet, frames: Frames) -> Sequence[Image]:
-        prompt, sampling = read_text(triplet).prompt, Sampling(seed, quality=quality)
-        return erase.erase_frames(model, vae, frames.source, frames.masks, prompt, sampling)
+        prompted = replace(eraser, prompt=read_text(triplet).prompt)
+        sampling = Sampling(seed, quality=quality)
+        return erase.erase_frames(prompted, frames.source, frames.masks, sampling)
 
     return results
 

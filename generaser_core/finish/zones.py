@@ -90,10 +90,11 @@ def find_erasures(shot: Shot, index: int, drafts: Sequence[Weighted]) -> list[Er
     erasures = []
     for group in gather(drafts, lambda a, b: changed(a).gap(changed(b)) < 2 * border):
         box = changed(group)
+        seen = box.meet(mask.box)
         # A model that saw the object closely needs narrower margins.
         finest = min(1 / draft.from_frame[0, 0] for draft, _ in group)
         body, margin = (
-            Stencil(box, mask.within(box)),
+            Stencil(seen, mask.within(seen)),
             float(np.clip(finest, max(unit / 2, 1), unit)),
         )
         erasures.append(Erasure(box.padded(border, shot.size), body, group, margin))

@@ -88,13 +88,6 @@ class Recipe(ABC):
         latent: Tensor = self.latent_format().process_in(encode(vae, video).float())
         return latent
 
-    def own_vae(self) -> Any:
-        """The VAE, for a family that needs no file for it."""
-        raise GenEraserError(
-            f"A {self.family} model needs a VAE and a text encoder. Run it in ComfyUI, "
-            f"with {self.vae_name}."
-        )
-
     def check_partner(self, other: "Recipe") -> None:
         if self.latent_format is not other.latent_format:
             raise GenEraserError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import comfy.clip_vision
 import comfy.sd
@@ -11,10 +11,12 @@ import folder_paths
 import torch
 
 from ..errors import GenEraserError
-from .files import ModelFile
+from ..model.checkpoint import read_header
+from .files import UMT5, ModelFile
 from .loading import NANO, load_folder, recipe_of
+from .nano import pixel_vae
 from .removers import REMOVERS
-from .removers.base import Remover
+from .wan import WanRecipe
 from .weights import reading
 
 BY_NAME = {remover.name: remover for remover in REMOVERS}
@@ -31,18 +33,32 @@ def describe_models() -> str:
     return "\n\n".join([*entries, f"Folders are under {folder_paths.models_dir}"])
 
 
-def load_named(name: str) -> tuple[list[Any], Any]:
-    """One MODEL, or a Locator and a Preserver, and their VAE."""
-    if name in BY_NAME:
-        return _load_remover(BY_NAME[name])
+class Named(NamedTuple):
+    """One MODEL, or a Locator and a Preserver, with what else they need."""
+
+    experts: list[Any]
+    vae: Any
+    clip: Any = None
+
+
+@torch.inference_mode()
+def load_named(name: str) -> Named:
+    """Does what the model's workflow does with the stock loaders."""
+    if remover := BY_NAME.get(name):
+        inputs = _load_files(remover.family, remover.all_files())
+        vae = inputs.pop("vae")
+        return Named([remover.load(**inputs)], vae)
     folder = NANO if name == "nano" else Path(name)
     if not (folder / "preserver.safetensors").is_file():
         raise GenEraserError(
             f"There is no model {name}. Use nano, {', '.join(BY_NAME)} or the folder of a "
             "finished training run."
         )
-    experts = load_folder(folder)
-    return experts, recipe_of(experts[0]).own_vae()
+    experts = load_folder(folder, _load_base(folder))
+    recipe = recipe_of(experts[0])
+    if not isinstance(recipe, WanRecipe):
+        return Named(experts, pixel_vae())
+    return Named(experts, **_load_files(recipe.family, {"vae": recipe.vae_file, "clip": UMT5}))
 
 
 def _describe_file(file: ModelFile) -> str:
@@ -51,17 +67,25 @@ def _describe_file(file: ModelFile) -> str:
     return f"  missing  {file.folder}/{file.name}\n           {file.url}"
 
 
-@torch.inference_mode()
-def _load_remover(remover: type[Remover]) -> tuple[list[Any], Any]:
-    """Does what the remover's workflow does with the stock loaders."""
-    files = remover.all_files()
+def _load_files(family: str, files: dict[str, ModelFile]) -> dict[str, Any]:
+    """Each part as its stock loader gives it, and any other file as its path."""
     paths = {key: path for key, file in files.items() if (path := file.find())}
     if missing := [_describe_file(file) for key, file in files.items() if key not in paths]:
         advice = f"Download these, and save them by these names under {folder_paths.models_dir}:"
-        raise GenEraserError("\n".join([f"{remover.family} is not installed. {advice}", *missing]))
-    inputs = {key: _load_part(key, p) if key in PART_LOADERS else p for key, p in paths.items()}
-    vae = inputs.pop("vae")
-    return [remover.load(**inputs)], vae
+        raise GenEraserError("\n".join([f"{family} is not installed. {advice}", *missing]))
+    return {key: _load_part(key, p) if key in PART_LOADERS else p for key, p in paths.items()}
+
+
+def _load_base(folder: Path) -> Any:
+    """What a run in LoRA form was trained on; None for any other."""
+    if not (lora := read_header(folder / "preserver.safetensors")[0].lora):
+        return None
+    if not (path := ModelFile("diffusion_models", "", lora.base).find()):
+        raise GenEraserError(
+            f"{folder} is a LoRA, and needs the model that it was trained on. Put {lora.base} in "
+            f"{Path(folder_paths.models_dir, 'diffusion_models')}."
+        )
+    return _load_part("base", path)
 
 
 def _load_part(key: str, path: Path) -> Any:

@@ -56,6 +56,9 @@ def repackaged(folder: str, name: str, *stand_ins: str) -> ModelFile:
 
 
 WAN_VAE = repackaged("vae", "wan_2.1_vae.safetensors", "Wan2.1_VAE.pth")
+WAN22_VAE = ModelFile(
+    "vae", "Comfy-Org/Wan_2.2_ComfyUI_Repackaged", "split_files/vae/wan2.2_vae.safetensors"
+)
 UMT5 = repackaged(
     "text_encoders", "umt5_xxl_fp8_e4m3fn_scaled.safetensors", "umt5_xxl_fp16.safetensors"
 )

@@ -71,6 +71,6 @@ def checkpoint_shapes(recipe: ExpertRecipe) -> Shapes:
     return lora_shapes(recipe, whole) if recipe.config.lora else whole
 
 
-def load_folder(folder: Path) -> list[Any]:
+def load_folder(folder: Path, base: Any = None) -> list[Any]:
     """The Locator and the Preserver that `generaser train` leaves there."""
-    return [load_expert(folder / f"{role}.safetensors") for role in get_args(Role)]
+    return [load_expert(folder / f"{role}.safetensors", base) for role in get_args(Role)]

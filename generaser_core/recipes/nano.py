@@ -79,9 +79,6 @@ class Nano(ExpertRecipe):
     layout: ClassVar[dict[str, Any]] = {"in_dim": 7 + CLUES, "out_dim": 6, "patch_size": (1, 8, 8)}
     vae_name = "the VAE output of the GenEraser Nano Loader"
 
-    def own_vae(self) -> Any:
-        return pixel_vae()
-
     def embed_text(self, prompt: str, clip: Any) -> tuple[Tensor, Tensor]:
         text = embed_words(prompt, self.config.vocabulary)
         return text, torch.zeros_like(text)

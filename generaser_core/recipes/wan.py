@@ -19,6 +19,7 @@ from ..shot.plan import Canvas, Window
 from ..shot.reel import Reel
 from .base import Reader
 from .expert import ExpertRecipe
+from .files import WAN22_VAE, WAN_VAE, ModelFile
 
 FRAMES_PER_LATENT = 4
 GREY = 0.5
@@ -57,6 +58,7 @@ def embed_umt5(clip: Any, texts: Sequence[str], width: int, length: int = 0) -> 
 
 
 class WanRecipe(ExpertRecipe):
+    vae_file: ClassVar[ModelFile]
     steps = 40
 
     def __init__(self, config: ExpertConfig) -> None:
@@ -95,11 +97,11 @@ class Wan21(WanRecipe):
     canvas = Canvas(area=832 * 480, grid=16, frames=81, overlap=8)
     host_config = comfy.supported_models.WAN21_T2V
     layout: ClassVar[dict[str, Any]] = {"in_dim": 52, "out_dim": 16, "patch_size": (1, 2, 2)}
-    vae_name = "Load VAE with wan_2.1_vae.safetensors"
+    vae_file, vae_name = WAN_VAE, f"Load VAE with {WAN_VAE.name}"
 
 
 class Wan22(WanRecipe):
     canvas = Canvas(area=832 * 480, grid=32, frames=81, overlap=8)
     host_config = comfy.supported_models.WAN22_T2V
     layout: ClassVar[dict[str, Any]] = {"in_dim": 148, "out_dim": 48, "patch_size": (1, 2, 2)}
-    vae_name = "Load VAE with wan2.2_vae.safetensors"
+    vae_file, vae_name = WAN22_VAE, f"Load VAE with {WAN22_VAE.name}"

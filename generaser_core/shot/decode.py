@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import av
@@ -41,6 +42,8 @@ def open_media(media: Media) -> Iterator[InputContainer]:
 @contextmanager
 def open_video(media: Media) -> Iterator[av.VideoStream]:
     """Its first picture stream. Whatever FFmpeg cannot read becomes a message."""
+    if isinstance(media, Path) and not media.stat().st_size:
+        raise GenEraserError(f"{media} is empty. Copy or export it again.")
     try:
         with open_media(media) as container:
             if not container.streams.video:

@@ -22,7 +22,7 @@ class Stencil(NamedTuple):
     @classmethod
     def of(cls, mask: Mask) -> "Stencil":
         box = Box.around(mask)
-        return cls(box, mask[box.slices])
+        return cls(box, mask[box.slices].copy())
 
     def within(self, box: Box, size: Size | None = None) -> Mask:
         """The mask in any box, resized if asked."""

@@ -61,6 +61,7 @@ class Yuv(Picture):
 
     def rgb(self, box: Box, size: Size | None = None) -> Image:
         size, (luma, *chroma) = size or box.size, self.planes[:3]
+        parts: list[Image]
         if 2 * size[0] <= box.size[0]:
             # The chroma planes are shrunk too, and half a sample at their edge is of no account.
             parts = [plane[self._in_chroma(box).slices].astype(np.float32) for plane in chroma]

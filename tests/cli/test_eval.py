@@ -58,11 +58,11 @@ def test_nano_is_the_default_and_removes_object_and_shadow(evaluate):
 
 def test_the_model_gets_the_caption_the_seed_and_the_quality(evaluate, monkeypatch):
     calls = []
-    monkeypatch.setattr(erase, "erase_frames", lambda *args: calls.append(args) or args[2])
+    monkeypatch.setattr(erase, "erase_frames", lambda *args: calls.append(args) or args[1])
     Path("set/Shadow/TEXT").mkdir()
     Path("set/Shadow/TEXT/one.json").write_text('{"object": "box"}')
     evaluate("set --seed 5 --quality draft")
-    assert [(prompt, sampling.seed, sampling.quality) for *_, prompt, sampling in calls] == [
+    assert [(eraser.prompt, sampling.seed, sampling.quality) for eraser, *_, sampling in calls] == [
         ("", 5, "draft"),
         ("Erase: box.", 5, "draft"),
     ]

@@ -38,8 +38,8 @@ def test_any_frame_count_goes_through_whole(expert, monkeypatch, family, frames)
     clip, model = walk(frames), expert(family)
     recipe = type(recipe_of(model))
     monkeypatch.setattr(recipe, "canvas", replace(recipe.canvas, area=64 * 32))
-    parts = tiny.vae(family), clip.source, clip.masks, "a box", Sampling(steps=2)
-    results = erase.erase_frames(model, *parts, tiny.WordLengths())
+    eraser = Eraser(model, tiny.vae(family), "a box", tiny.WordLengths())
+    results = erase.erase_frames(eraser, clip.source, clip.masks, Sampling(steps=2))
     assert [frame.shape for frame in results] == [(112, 192, 3)] * frames
 
 

@@ -68,6 +68,12 @@ def test_a_truncated_video_is_named(tmp_path, options):
         read_clip(path)
 
 
+def test_an_empty_file_is_named(tmp_path):
+    (tmp_path / "in.mp4").touch()
+    with pytest.raises(GenEraserError, match=r"in\.mp4 is empty"):
+        read_clip(tmp_path / "in.mp4")
+
+
 def test_input_past_the_limits_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
     cv2.imwrite(str(tmp_path / "wide.png"), np.zeros((1, 16385), np.uint8))
     with pytest.raises(GenEraserError, match=r"wide\.png is 16385x1, and the limit"):

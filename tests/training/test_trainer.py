@@ -38,7 +38,7 @@ def test_nano_trains_through_both_stages_to_a_model(configure):
         assert all(torch.equal(after.pop(key), weight) for key, weight in before.items())
         assert set(after) == {"fusion.0.mask.weight", "fusion.0.text.weight"}
         assert all(weight.any() for weight in after.values())
-    model, _ = erase.load_by_name(str(config.output))
+    model = erase.load_by_name(str(config.output)).model
     assert hasattr(model.model.diffusion_model, "fusion")
     assert len(read_clip(config.output / "samples" / "preserver-000002.mp4").frames) == 2
 

@@ -1,6 +1,7 @@
 """A trained expert, in the nodes, against the trainer's own network."""
 
 import shutil
+from dataclasses import replace
 
 import comfy.sample
 import comfy.sd
@@ -9,6 +10,7 @@ import pytest
 import runs
 import tiny
 import torch
+from footage import walk
 from runs import LORA
 from torch.testing import assert_close
 
@@ -17,8 +19,11 @@ from generaser_core.errors import GenEraserError
 from generaser_core.model.branches import Conditions
 from generaser_core.model.checkpoint import save_checkpoint
 from generaser_core.model.patch import to_conditioning
+from generaser_core.recipes.catalogue import PART_LOADERS
+from generaser_core.recipes.files import UMT5, WAN_VAE
 from generaser_core.recipes.loading import load_expert
-from generaser_core.sampling import Conditioned
+from generaser_core.recipes.wan import Wan21
+from generaser_core.sampling import Conditioned, Sampling
 from generaser_core.training.jobs import all_jobs
 from generaser_core.training.processes import join_processes
 from generaser_core.training.trainable import checkpoint_weights, trainable_dit
@@ -106,6 +111,20 @@ def test_a_lora_leaves_its_base_as_it_was_and_names_the_one_it_needs(configure):
             load_expert(file, wrong)
     with pytest.raises(GenEraserError, match="is a LoRA"):
         erase.load_by_name(str(config.output))
+
+
+@FORMS
+def test_a_runs_folder_erases_with_the_hosts_own_files(configure, model_folders, monkeypatch, form):
+    config, clip = configure("wan2.1", form, steps=1, batch=1), walk(2)
+    train(config)
+    shutil.copy(config.models.base, model_folders / "diffusion_models")
+    shutil.copy(config.models.vae, model_folders / "vae" / WAN_VAE.name)
+    (model_folders / "text_encoders" / UMT5.name).touch()
+    monkeypatch.setitem(PART_LOADERS, "clip", runs.load_umt5)
+    monkeypatch.setattr(Wan21, "canvas", replace(Wan21.canvas, area=32 * 48))
+    eraser = erase.load_by_name(str(config.output), "a box")
+    frames = erase.erase_frames(eraser, clip.source, clip.masks, Sampling(steps=2))
+    assert (frames[0] != clip.source[0]).any(axis=2)[clip.masks[0]].all()
 
 
 def test_the_loss_falls(configure, monkeypatch):
