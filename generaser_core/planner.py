@@ -28,15 +28,26 @@ class Planner:
 
     def windows(self) -> Iterator[Window]:
         """In the order of their first frames. Each is planned only when it is asked for."""
+        for span in spans(self._shot, self._recipe.canvas):
+            yield from self.plan(span)
+
+    def plan(self, span: range) -> list[Window]:
+        """The windows of one of the shot's `spans`. Spans may be left out, but not reordered."""
         shot, scouting = self._shot, self._recipe.scouting
-        for span in spans(shot, self._recipe.canvas):
-            subjects = [Subject(track, track) for track in find_objects(shot, span)]
-            windows = self._cropper.windows(subjects)
-            if scouting and windows[0].boxes[0] != shot.whole:
-                whole = replace(windows[0], boxes=(shot.whole,) * len(span))
-                subjects = assign(subjects, self._scout(whole, scouting), scouting.stride // 2)
-                windows = [self._look_closer(w, scouting) for w in self._cropper.windows(subjects)]
-            yield from windows
+        subjects = [Subject(track, track) for track in find_objects(shot, span)]
+        windows = self._cropper.windows(subjects)
+        if scouting and windows[0].boxes[0] != shot.whole:
+            whole = replace(windows[0], boxes=(shot.whole,) * len(span))
+            subjects = assign(subjects, self._scout(whole, scouting), scouting.stride // 2)
+            windows = [self._look_closer(w, scouting) for w in self._cropper.windows(subjects)]
+        return windows
+
+    def glance(self, window: Window, scouting: Scouting) -> Painted:
+        """What the scout makes of a window."""
+        self._painter.reel.include(window.frames)
+        seen = thinned(window, scouting.stride, self._recipe.canvas, scouting.share)
+        sampling = Sampling(steps=scouting.steps, guidance=Guidance("single"))
+        return self._painter.paint(seen, sampling)
 
     def widened(self, painted: Painted) -> Window | None:
         """A larger window, if the edge of this one cut a change off."""
@@ -52,10 +63,7 @@ class Planner:
         return window
 
     def _scout(self, window: Window, scouting: Scouting) -> list[tuple[int, Box]]:
-        self._painter.reel.include(window.frames)
-        seen = thinned(window, scouting.stride, self._recipe.canvas, scouting.share)
-        sampling = Sampling(steps=scouting.steps, guidance=Guidance("single"))
-        return self._changes(self._painter.paint(seen, sampling))
+        return self._changes(self.glance(window, scouting))
 
     def _changes(self, painted: Painted, every: int = 1) -> list[tuple[int, Box]]:
         (window, frames), pictures = painted, self._painter.reel.pictures

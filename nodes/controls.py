@@ -1,6 +1,6 @@
-"""The finishing controls, which Erase and Composite share."""
+"""The inputs that several nodes share."""
 
-from typing import Any
+from typing import Any, get_args
 
 from comfy_api.latest import io
 from torch import Tensor
@@ -8,8 +8,10 @@ from torch import Tensor
 from ..generaser_core.errors import GenEraserError
 from ..generaser_core.finish.composite import Finishing
 from ..generaser_core.finish.painted_plate import CleanPlate
+from ..generaser_core.recipes.quality import Quality
 from ..generaser_core.shot.footage import MOST_FRAMES
-from .sockets import to_frames
+from ..generaser_core.shot.shot import Marks
+from .sockets import mask_input, to_frames, to_masks, video_input
 
 ADVANCED = {"optional": True, "advanced": True}
 
@@ -18,6 +20,61 @@ def frame_input(name: str, tooltip: str, default: int = 0) -> Any:
     return io.Int.Input(
         name, default=default, min=default, max=MOST_FRAMES, tooltip=tooltip, **ADVANCED
     )
+
+
+def fps_input() -> Any:
+    return io.Float.Input(
+        "fps",
+        default=24.0,
+        min=0.01,
+        max=1000,
+        step=0.001,
+        tooltip="The rate for an IMAGE. A VIDEO keeps its own.",
+        **ADVANCED,
+    )
+
+
+def job_inputs(multiline: bool = True) -> list[Any]:
+    """All that decides a plan. A `multiline` prompt takes half of a node's spare room."""
+    return [
+        io.Model.Input("model", tooltip="From the Expert Switch or a remover's loader."),
+        io.Vae.Input("vae", tooltip="The model's VAE."),
+        video_input("video", "The clip. One from Load Video is streamed, at any length and size."),
+        mask_input(
+            "mask",
+            "White on the object alone, at any size: a MASK or a mask video, with a frame for each "
+            "of the clip's or one for all.",
+        ),
+        io.String.Input(
+            "prompt",
+            default="",
+            multiline=multiline,
+            tooltip="The object and its effects, such as 'the runner and her shadow'. It may come "
+            "from Bipartite Text or Describe, and has no effect on a public remover.",
+        ),
+        io.Combo.Input(
+            "quality",
+            options=list(get_args(Quality)),
+            default="standard",
+            tooltip="draft: a quick look. standard: only shortcuts known to be safe. reference: "
+            "the authors' full schedule.",
+        ),
+        io.Clip.Input("clip", tooltip="umt5, for a GenEraser Wan checkpoint only.", **ADVANCED),
+        mask_input("protect", "White here is never changed.", **ADVANCED),
+        mask_input("also", "White here goes too, such as a shadow that was missed.", **ADVANCED),
+        io.Int.Input(
+            "grow", default=0, min=0, max=256, tooltip="Pixels to add round the mask.", **ADVANCED
+        ),
+        frame_input("first_frame", "The first frame to erase, from 0. Earlier ones pass through."),
+        frame_input("last_frame", "The last frame to erase; -1 is the clip's last.", default=-1),
+    ]
+
+
+def to_marks(
+    protect: Any = None, also: Any = None, grow: int = 0, first_frame: int = 0, last_frame: int = -1
+) -> Marks:
+    protect, also = (None if given is None else to_masks(given) for given in (protect, also))
+    return Marks(protect, also, grow, first_frame, last_frame)
 
 
 def finishing_inputs() -> list[Any]:

@@ -10,10 +10,10 @@ from ..generaser_core.painter import Eraser
 from ..generaser_core.recipes.quality import Quality
 from ..generaser_core.sampling import Sampling
 from ..generaser_core.shot.formats import Format
-from ..generaser_core.shot.shot import Marks, Shot
-from .controls import ADVANCED, finishing_inputs, frame_input, to_finishing
+from ..generaser_core.shot.shot import Shot
+from .controls import ADVANCED, finishing_inputs, fps_input, job_inputs, to_finishing, to_marks
 from .saving import Destination
-from .sockets import CATEGORY, Bar, mask_input, to_footage, to_masks, video_input
+from .sockets import CATEGORY, Bar, to_footage, to_masks
 
 
 class Erase(io.ComfyNode):
@@ -26,7 +26,7 @@ class Erase(io.ComfyNode):
             description="Erases the masked object and its effects from a clip of any length and "
             "size, and saves the result with the source's timing, colour and sound.",
             is_output_node=True,
-            inputs=[*_basic_inputs(), *_advanced_inputs(), *finishing_inputs()],
+            inputs=[*job_inputs(), *_own_inputs(), *finishing_inputs()],
             outputs=[
                 io.Video.Output("video", tooltip="The finished clip, as it was saved."),
                 io.Video.Output("matte", tooltip="White where it may differ from the source."),
@@ -57,10 +57,8 @@ class Erase(io.ComfyNode):
         bar, eraser, finishing = Bar(), Eraser(model, vae, prompt, clip), to_finishing(**controls)
         footage = to_footage(video, fps, format != "h264", bar)
         destination = Destination(filename_prefix, format, footage.size)
-        protect, also = (None if given is None else to_masks(given) for given in (protect, also))
-        shot = Shot(
-            footage, to_masks(mask), Marks(protect, also, grow, first_frame, last_frame), bar
-        )
+        marks = to_marks(protect, also, grow, first_frame, last_frame)
+        shot = Shot(footage, to_masks(mask), marks, bar)
         previewer = latent_preview.get_previewer(model.load_device, model.model.latent_format)
 
         def show(step: int, x0: Any, *_: Any) -> None:
@@ -71,44 +69,14 @@ class Erase(io.ComfyNode):
         return destination.node_output()
 
 
-def _basic_inputs() -> list[Any]:
+def _own_inputs() -> list[Any]:
     return [
-        io.Model.Input("model", tooltip="From the Expert Switch or a remover's loader."),
-        io.Vae.Input("vae", tooltip="The model's VAE."),
-        video_input("video", "The clip. One from Load Video is streamed, at any length and size."),
-        mask_input(
-            "mask",
-            "White on the object alone, at any size: a MASK or a mask video, with a frame for each "
-            "of the clip's or one for all.",
-        ),
-        io.String.Input(
-            "prompt",
-            default="",
-            multiline=True,
-            tooltip="The object and its effects, such as 'the runner and her shadow'. It may come "
-            "from Bipartite Text or Describe, and has no effect on a public remover.",
-        ),
-        io.Combo.Input(
-            "quality",
-            options=list(get_args(Quality)),
-            default="standard",
-            tooltip="draft: a quick look. standard: only shortcuts known to be safe. reference: "
-            "the authors' full schedule.",
-        ),
         io.Combo.Input(
             "format",
             options=list(get_args(Format)),
             tooltip="h264 plays anywhere. prores, ffv1 and png keep alpha; the last two "
             "are lossless.",
         ),
-    ]
-
-
-def _advanced_inputs() -> list[Any]:
-    return [
-        io.Clip.Input("clip", tooltip="umt5, for a GenEraser Wan checkpoint only.", **ADVANCED),
-        mask_input("protect", "White here is never changed.", **ADVANCED),
-        mask_input("also", "White here goes too, such as a shadow that was missed.", **ADVANCED),
         io.String.Input(
             "filename_prefix",
             default="generaser/erased",
@@ -124,18 +92,5 @@ def _advanced_inputs() -> list[Any]:
             tooltip="Of the noise.",
             **ADVANCED,
         ),
-        io.Int.Input(
-            "grow", default=0, min=0, max=256, tooltip="Pixels to add round the mask.", **ADVANCED
-        ),
-        frame_input("first_frame", "The first frame to erase, from 0. Earlier ones pass through."),
-        frame_input("last_frame", "The last frame to erase; -1 is the clip's last.", default=-1),
-        io.Float.Input(
-            "fps",
-            default=24.0,
-            min=0.01,
-            max=1000,
-            step=0.001,
-            tooltip="The rate for an IMAGE. A VIDEO keeps its own.",
-            **ADVANCED,
-        ),
+        fps_input(),
     ]

@@ -22,16 +22,20 @@ class ProResVideo(InputImpl.VideoFromFile):
         super().save_to(path, *args, **options)
 
 
+def free_stem(prefix: str, size: Size) -> tuple[Path, str]:
+    """The next unused name in the host's output folder, less its ending, and its subfolder."""
+    root, prefix = folder_paths.get_output_directory(), os.path.normpath(prefix)
+    folder, name, number, subfolder, _ = folder_paths.get_save_image_path(prefix, root, *size)
+    return Path(folder, f"{name}_{number:05}_"), subfolder
+
+
 class Destination:
     """The result and its matte, under the next free name in the host's output folder."""
 
     def __init__(self, prefix: str, format: Format, size: Size) -> None:
-        root, prefix = folder_paths.get_output_directory(), os.path.normpath(prefix)
-        folder, name, number, self._subfolder, _ = folder_paths.get_save_image_path(
-            prefix, root, *size
-        )
+        stem, self._subfolder = free_stem(prefix, size)
         self._format = format
-        self.outputs = _pair(Path(folder, f"{name}_{number:05}_"), format)
+        self.outputs = _pair(stem, format)
         if format == "png":
             # A VIDEO needs a video file.
             self.outputs += _pair(Path(folder_paths.get_temp_directory(), uuid.uuid4().hex), "ffv1")
