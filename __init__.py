@@ -2,6 +2,8 @@
 
 from typing import Any
 
+WEB_DIRECTORY = "web"
+
 
 async def comfy_entrypoint() -> Any:
     # Imported here because pytest also loads this file, and not as part of a package.
