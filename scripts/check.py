@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from environment import PYTHON, ROOT, copy_pack, set_up
+from environment import PYTHON, ROOT, copy_pack, find_chromium, set_up
 
 # The tools import the core by its installed name, so mypy is given it under that name too.
 TOOLS = ("scripts", "benchmarks", "generaser_core")
@@ -28,6 +28,7 @@ def check_types() -> bool:
 
 
 if __name__ == "__main__":
+    find_chromium()
     set_up()
     lint = [run("ruff", "check"), run("ruff", "format", "--check")]
     sys.exit(not all([*lint, check_types(), run("pytest", *sys.argv[1:])]))

@@ -1,14 +1,13 @@
 """A real ComfyUI with the pack installed, on this machine's loopback, driven over HTTP."""
 
 import json
-import shutil
 import socket
 import subprocess
 import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +21,15 @@ SAMPLE = ROOT / "generaser_core" / "assets" / "sample"
 HAS_GPU = "import torch; raise SystemExit(not torch.accelerator.is_available())"
 
 
+def read_workflow(path: Path = WORKFLOW) -> Json:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
 @dataclass
 class Server:
     url: str
     folder: Path
+    output: Path
     process: subprocess.Popen[bytes]
 
     def call(self, route: str, body: Json = None) -> Json:
@@ -41,7 +45,7 @@ class Server:
             raise RuntimeError(f"ComfyUI refused {route}: {error.read().decode()}") from error
 
     def to_prompt(self, workflow: Json) -> Json:
-        """What the frontend would queue for a saved workflow."""
+        """What the frontend would queue for a saved workflow in which no node is bypassed."""
         links = {link[0]: [str(link[1]), link[2]] for link in workflow["links"]}
         prompt = {}
         for node in workflow["nodes"]:
@@ -55,7 +59,11 @@ class Server:
         return prompt
 
     def queue(self, prompt: Json) -> str:
-        return str(self.call("/prompt", {"prompt": prompt})["prompt_id"])
+        reply = self.call("/prompt", {"prompt": prompt})
+        # The host takes a prompt if any one of its outputs is valid.
+        if reply["node_errors"]:
+            raise RuntimeError(f"ComfyUI refused a part of the prompt: {reply['node_errors']}")
+        return str(reply["prompt_id"])
 
     def wait(self, job: str) -> Json:
         """The job's entry in the history, however it ended."""
@@ -97,16 +105,20 @@ def _widgets(schema: Json) -> Iterator[str | None]:
                 yield None
 
 
+def _install_copy(custom_nodes: Path) -> None:
+    copy_pack(custom_nodes / "ComfyUI-GenEraser")
+
+
 @contextmanager
-def serve(output: Path) -> Iterator[Server]:
-    """Its input folder holds the sample. Nothing is written to the host's own folders."""
+def serve(output: Path, install: Callable[[Path], None] = _install_copy) -> Iterator[Server]:
+    """`install` fills its custom_nodes. Nothing is written to the host's own folders."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        copy_pack(folder / "custom_nodes" / "ComfyUI-GenEraser")
-        shutil.copytree(SAMPLE, folder / "input")
+        (folder / "custom_nodes").mkdir()
+        install(folder / "custom_nodes")
         command: list[str | Path] = [
             *(PYTHON, HOST / "main.py", "--disable-api-nodes", "--listen", "127.0.0.1"),
             *("--port", str(port), "--base-directory", folder, "--output-directory", output),
@@ -118,7 +130,7 @@ def serve(output: Path) -> Iterator[Server]:
             subprocess.Popen(command, cwd=HOST, stdout=log, stderr=log) as process,
         ):
             try:
-                server = Server(f"http://127.0.0.1:{port}", folder, process)
+                server = Server(f"http://127.0.0.1:{port}", folder, output, process)
                 server.wait_until_up()
                 yield server
             finally:

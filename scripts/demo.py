@@ -1,8 +1,6 @@
 """Sets up, then erases the sample's walker and shadow in a real ComfyUI."""
 
-import json
-
-from comfy_server import WORKFLOW, serve
+from comfy_server import WORKFLOW, read_workflow, serve
 from environment import ROOT, set_up
 
 if __name__ == "__main__":
@@ -12,5 +10,5 @@ if __name__ == "__main__":
         print(
             f"Running {WORKFLOW.name} on the sample, a synthetic scene over a photo...", flush=True
         )
-        for file in server.run(server.to_prompt(json.loads(WORKFLOW.read_text(encoding="utf-8")))):
+        for file in server.run(server.to_prompt(read_workflow())):
             print("Wrote", ROOT / "output" / file)

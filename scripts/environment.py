@@ -38,9 +38,21 @@ def set_up() -> None:
     _install()
 
 
+def find_chromium() -> str:
+    """For the tests that open the workflows in the real frontend."""
+    named = os.environ.get("CHROMIUM")
+    for name in [named] if named else ["chromium", "chromium-browser", "google-chrome"]:
+        if found := shutil.which(name):
+            return found
+    sys.exit(
+        f"The tests open the workflows in Chromium, and {named or 'it'} was not found. Install it "
+        "(on Debian: apt-get install chromium), or set CHROMIUM to Chromium's or Chrome's program."
+    )
+
+
 def copy_pack(destination: Path) -> None:
     """The files that ComfyUI loads."""
-    for folder in ("nodes", "generaser_core", "workflows"):
+    for folder in ("nodes", "generaser_core", "web", "workflows"):
         shutil.copytree(ROOT / folder, destination / folder, dirs_exist_ok=True)
     shutil.copy(ROOT / "__init__.py", destination)
 
