@@ -1,4 +1,5 @@
 import asyncio
+import logging
 
 import folder_paths
 import nodes
@@ -8,10 +9,13 @@ from environment import ROOT
 
 
 @pytest.fixture
-def load_with_input(monkeypatch):
+def load_with_input():
     def load(folder):
-        monkeypatch.setattr(folder_paths, "input_directory", str(folder))
-        return asyncio.run(nodes.load_custom_node(str(ROOT)))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(folder_paths, "input_directory", str(folder))
+            # Each load would add one more handler for the core's warnings.
+            patch.setattr(logging.Logger, "addHandler", lambda *_: None)
+            return asyncio.run(nodes.load_custom_node(str(ROOT)))
 
     return load
 

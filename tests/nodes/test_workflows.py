@@ -123,6 +123,15 @@ def test_a_workflow_opens_whole_and_runs(server, page, name):
         assert change_in_mask(result_of(server, prompt)) > 20
 
 
+def test_a_widget_that_was_added_in_the_middle_would_be_noticed(page):
+    older = read_workflow()
+    (erase,) = (node for node in older["nodes"] if node["type"] == "GenEraserErase")
+    del erase["widgets_values"][widget_names(erase).index("first_frame")]
+    erase["inputs"] = [slot for slot in erase["inputs"] if slot["name"] != "first_frame"]
+    with pytest.raises(AssertionError, match="first_frame"):
+        check_opened_whole(older, frontend.load(page, older)[0])
+
+
 def test_composite_finishes_another_removers_small_result(server, page):
     """What VACE is given, with the object blanked, stands in for what it paints."""
     _, prompt = frontend.load(page, SHIPPED["composite_after_another_remover"])
