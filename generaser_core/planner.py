@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from .finish.draft import make_draft
 from .finish.outlook import Painted
@@ -67,10 +68,8 @@ class Planner:
 
     def _changes(self, painted: Painted, every: int = 1) -> list[tuple[int, Box]]:
         (window, frames), pictures = painted, self._painter.reel.pictures
-        changes = []
-        for index, box, frame in list(zip(window.frames, window.boxes, frames, strict=False))[
-            ::every
-        ]:
+        items, changes = zip(window.frames, window.boxes, frames, strict=False), []
+        for index, box, frame in islice(items, 0, None, every):
             draft = make_draft(self._shot, index, pictures[index], box, frame)
             changes += [(index, change) for change in (draft.changes if draft else ())]
         return changes

@@ -13,6 +13,18 @@ def test_the_registrys_archive_erases_a_clip(server):
     assert is_erased(server.output / erased)
 
 
+def test_changing_a_composite_setting_does_not_sample_again(server):
+    prompt = on_tiny_clip(server.to_prompt(read_workflow("paper_node_by_node")))
+    server.run(prompt)
+    (composite,) = (node for node in prompt.values() if node["class_type"] == "GenEraserComposite")
+    composite["inputs"]["sensitivity"] = 2
+    messages = dict(server.wait(server.queue(prompt))["status"]["messages"])
+    cached = {prompt[key]["class_type"] for key in messages["execution_cached"]["nodes"]}
+    assert "execution_success" in messages
+    assert {"GenEraserConditioner", "GenEraserSampler"} <= cached
+    assert "GenEraserComposite" not in cached
+
+
 def test_a_cancelled_job_stops_and_leaves_no_file(server):
     prompt = server.to_prompt(read_workflow())
     (erase,) = (node for node in prompt.values() if node["class_type"] == "GenEraserErase")
