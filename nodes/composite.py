@@ -63,7 +63,8 @@ class Composite(io.ComfyNode):
         painted = match_results(shot, [to_frames(window) for window in result], plan[0])
         finishing = to_finishing(**{name: values[0] for name, values in controls.items()})
         finished = Finisher(shot, finishing).composite(painted)
-        frames, mattes = torch.empty(source[0].shape), torch.empty(source[0].shape[:3])
+        mattes = torch.empty(source[0].shape[:3])
+        frames = torch.empty(*mattes.shape, max(source[0].shape[3], 3))
         for index, done in enumerate(watched(finished, bar, "finishing", shot.count)):
             frames[index], mattes[index] = (
                 torch.from_numpy(done.frame),

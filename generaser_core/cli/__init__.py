@@ -16,12 +16,23 @@ COMMANDS = (erase, models, train, synth, caption, eval)
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    # Being told to stop cleans up as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Being told to stop, or a closed terminal, cleans up as Ctrl+C does, unless under nohup.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     try:
         args.run(args)
     except (GenEraserError, OSError) as error:
         print(f"generaser: {error}", file=sys.stderr)
+        return 1
+    except (MemoryError, RuntimeError) as error:
+        # By name, so that torch need not be imported for its OutOfMemoryError.
+        if not type(error).__name__.endswith("MemoryError"):
+            raise
+        print(
+            "generaser: out of memory. Close other programs, or use a smaller model.",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("generaser: cancelled", file=sys.stderr)

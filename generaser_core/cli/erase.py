@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from ..recipes.quality import Quality
+from ..shot.footage import MOST_FRAMES, exact_rate
 from ..shot.formats import Format
 from ..text.bipartite import BipartiteText
 from .arguments import Commands, whole, within
@@ -45,13 +46,17 @@ def add_to(commands: Commands) -> None:
     add("--plate-frame", type=whole, default=0, help="which frame that is, counted from 0")
     add("--regrain", type=within(float, 0, 2), default=0.0, help="1 matches the source's grain")
     add("--first-frame", type=whole, default=0, help="the first frame to erase, counted from 0")
-    add("--last-frame", type=whole, default=-1, help="the last one; the rest pass through")
+    add(
+        "--last-frame",
+        type=within(int, -1, MOST_FRAMES),
+        default=-1,
+        help="the last one; the rest pass through",
+    )
 
 
 def _run(args: argparse.Namespace) -> None:
     from ..finish.composite import Finishing
     from ..finish.painted_plate import CleanPlate
-    from ..shot.footage import exact_rate
     from ..shot.outputs import Output, check_outputs
     from ..shot.read import open_footage, stream_masks
     from ..shot.shot import Marks, Shot

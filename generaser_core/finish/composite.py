@@ -1,6 +1,5 @@
 """The finishing stage as a whole. Outside the matte the source passes through untouched."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +20,6 @@ from .zones import CLEAR, Erasure
 
 # In an erasure's unit.
 FEATHER = 2
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,9 +59,7 @@ class Finisher:
 
     def composite(self, painted: Iterable[Painted]) -> Iterator[Finished]:
         """Every frame of the footage, in order. It draws on `painted` only as far as it must."""
-        yield from in_order(self._tasks(Outlook(self._shot, painted, self._settings.sensitivity)))
-        if self._plate and not self._plate.used:
-            log.warning("The clean plate was not used: it matches none of the erased frames.")
+        return in_order(self._tasks(Outlook(self._shot, painted, self._settings.sensitivity)))
 
     def _tasks(self, outlook: Outlook) -> Iterator[Callable[[], Finished]]:
         filler = Filler(outlook)

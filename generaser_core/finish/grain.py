@@ -13,12 +13,13 @@ WIDTH, FLATTEST = 2.0, 0.25
 def regrain(fill: Image, source: Image, clear: Mask, amount: float, seed: int) -> Image:
     """Real tiles of grain are dealt over the hole, so its size and colour need no model."""
     tiles = Tiles(size_of(fill), SIDE)
-    samples = tiles.cut(source - blur(source, WIDTH))[tiles.cut(clear.view(np.uint8)).all(axis=1)]
+    outside = tiles.cut(clear.view(np.uint8)).all(axis=1)
+    samples = tiles.cut(source - blur(source, WIDTH))[outside]
     if not len(samples):
         return fill
     energies = np.square(samples).mean(axis=(1, 2))
     flat = samples[energies <= np.quantile(energies, FLATTEST)]
-    rng, count = np.random.default_rng(seed), len(tiles.cut(clear.view(np.uint8)))
+    rng, count = np.random.default_rng(seed), len(outside)
     signs = rng.choice(np.array([-1, 1], np.float32), (count, 1, 1))
     grain = tiles.join(flat[rng.integers(len(flat), size=count)] * signs)
     present = blur(mean_square(fill - blur(fill, WIDTH)), SIDE / 2)

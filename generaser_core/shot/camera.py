@@ -110,9 +110,11 @@ def _change(before: Image, after: Image, background: Mask, step: Matrix | None) 
 
 
 def _is_cut(move: Move, changes: Mapping[int, float]) -> bool:
-    around = [changes[i] for step in (-3, -2, -1, 1, 2, 3) if (i := move.start + step) in changes]
+    around = [changes.get(move.start + step, 0) for step in (-4, -3, -2, -1, 1, 2, 3, 4)]
+    # The second largest, since one may be another cut, and most may be repeated frames.
+    usual = sorted(around)[-2]
     least = ALIKE if move.step is None else 2 * ALIKE
-    return move.change >= max(least, SUDDEN * float(np.median(around or [0])))
+    return move.change >= max(least, SUDDEN * usual)
 
 
 def _homography(before: Image, after: Image, background: Mask) -> Matrix | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -69,15 +70,22 @@ def stated_count(stream: av.VideoStream) -> int:
     return stream.frames or round(seconds * (stream.average_rate or 0)) or 1
 
 
-def decode(media: Media, key: int | None = None) -> Iterator[av.VideoFrame]:
-    """Every frame, or those from the key frame with the timestamp `key`."""
+def is_seekable(stream: av.VideoStream) -> bool:
+    """Other containers have no index, and a seek may land too late."""
+    return stream.container.format.name.startswith(("mov", "matroska"))
+
+
+def decode(media: Media, start: Fraction | None = None) -> Iterator[av.VideoFrame]:
+    """Every frame, or those from a key frame that lies no later than `start` seconds."""
     with open_video(media) as stream:
         container, name, expected = stream.container, name_of(media), stated_count(stream)
         assert isinstance(container, InputContainer)
         check_limits(name, 1, (stream.width, stream.height))
-        decoder, waiting = _decoder(stream), key is not None
-        # An MP4 lists its packets, and a Matroska file states its length.
-        unread, end, damaged, frames = len(stream.index_entries), 0.0, False, 0
+        decoder, sought = _decoder(stream), bool(start) and is_seekable(stream)
+        if sought and start and stream.time_base:
+            container.seek(int(start / stream.time_base), stream=stream)
+        # An MP4 lists its packets. A Matroska file, or what is left after a seek, has its length.
+        unread, end, damaged, frames = 0 if sought else len(stream.index_entries), 0.0, False, 0
         for packet in container.demux():
             if packet.size:
                 stop = (packet.pts or 0) + (packet.duration or 0)
@@ -85,14 +93,14 @@ def decode(media: Media, key: int | None = None) -> Iterator[av.VideoFrame]:
             if packet.stream.index == stream.index:
                 if packet.size:
                     unread, damaged = unread - 1, packet.is_corrupt
-                waiting = waiting and packet.pts != key
-                for frame in () if waiting else decoder.decode(packet):
+                for frame in decoder.decode(packet):
                     frames += 1
                     frame.time_base = packet.time_base
-                    if key is None or frame.pts >= key:
-                        yield frame
+                    yield frame
         seconds = (container.duration or 0) / av.time_base
-        ends_early = "matroska" in container.format.name and end < seconds - LENGTH_SLACK
+        ends_early = (
+            sought or "matroska" in container.format.name
+        ) and end < seconds - LENGTH_SLACK
         if unread > 0 or damaged or ends_early or not frames:
             raise GenEraserError(
                 f"{name} is cut short: only {frames} of its {expected} frames can be read. "

@@ -83,8 +83,9 @@ def fit_masks(masks: Iterable[Image], count: int, frames: range, size: Size, nam
 
     fitted = Masks(range(count), stencils())
     if given not in (1, count, len(frames)):
+        part = f", of which {len(frames)} are in the range" if len(frames) < count else ""
         raise GenEraserError(
-            f"The {name} has {given} frames and the video has {count}. Give one {name} for "
+            f"The {name} has {given} frames and the video has {count}{part}. Give one {name} for "
             "each frame, or a single one for all of them."
         )
     if given in (1, count):
@@ -92,13 +93,13 @@ def fit_masks(masks: Iterable[Image], count: int, frames: range, size: Size, nam
     return Masks(frames, (fitted[index] for index in range(given)))
 
 
-def check_object(masks: Iterable[Stencil], size: Size) -> None:
+def check_object(masks: Iterable[Stencil], size: Size, where: str) -> None:
     cover = float(np.mean([np.count_nonzero(mask) for _, mask in masks])) / (size[0] * size[1])
     if cover == 0:
         raise GenEraserError(
-            "The mask is empty, so there is nothing to erase. Paint the object white on black. "
-            "(In ComfyUI, Load Image gives an empty MASK for a picture without alpha: take its "
-            "IMAGE through Convert Image to Mask.)"
+            f"The mask is empty{where}, so there is nothing to erase. Paint the object white on "
+            "black. (In ComfyUI, Load Image gives an empty MASK for a picture without alpha: take "
+            "its IMAGE through Convert Image to Mask.)"
         )
     if cover > INVERTED:
         raise GenEraserError(

@@ -3,6 +3,7 @@
 import errno
 import os
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import permutations
@@ -46,7 +47,8 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise GenEraserError(
                 f"{path} is one of the inputs. Choose another name for the output."
             )
-        _check_free(path)
+        if _is_taken(path):
+            raise GenEraserError(f"{path} already exists. Remove it, or choose another name.")
         folder = _nearest_folder(path.resolve())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise GenEraserError(f"Cannot write in {folder}. Choose another place for {path.name}.")
@@ -58,19 +60,15 @@ def staged(outputs: Sequence[Output]) -> Iterator[list[Output]]:
     paths = [output.path.resolve() for output in outputs]
     try:
         with ExitStack() as stack:
-            partials = []
-            for path in paths:
-                folder = tempfile.TemporaryDirectory(
-                    prefix=".generaser-", dir=_nearest_folder(path)
-                )
-                partials.append(Path(stack.enter_context(folder), "partial" + path.suffix))
+            folders = [Path(stack.enter_context(_workshop(path))) for path in paths]
+            partials = [f / f"partial{path.suffix}" for f, path in zip(folders, paths, strict=True)]
             yield [o._replace(path=path) for o, path in zip(outputs, partials, strict=True)]
-            for path in paths:
-                _check_free(path)
-            for partial, path in zip(partials, paths, strict=True):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                for written in list(partial.iterdir()) if path.is_dir() else [partial]:
-                    written.replace(path / written.relative_to(partial))
+            moved = [_publish(*pair) for pair in zip(partials, paths, strict=True)]
+            if moved != paths:
+                raise GenEraserError(
+                    "Something else took an output's name during the job. The results are in "
+                    f"{' and '.join(map(str, moved))}."
+                )
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -80,10 +78,24 @@ def staged(outputs: Sequence[Output]) -> Iterator[list[Output]]:
         ) from error
 
 
+def _workshop(path: Path) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix=".generaser-", dir=_nearest_folder(path))
+
+
+def _publish(partial: Path, path: Path) -> Path:
+    """Where it ends up: beside `path`, if that is no longer free."""
+    if _is_taken(path, own=partial.parent):
+        path = path.with_stem(f"{path.stem}-{uuid.uuid4().hex[:6]}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for written in list(partial.iterdir()) if path.is_dir() else [partial]:
+        written.replace(path / written.relative_to(partial))
+    return path
+
+
 def _nearest_folder(path: Path) -> Path:
-    return next(parent for parent in path.parents if parent.exists())
+    """An existing folder may be a disk of its own."""
+    return path if path.is_dir() else next(parent for parent in path.parents if parent.exists())
 
 
-def _check_free(path: Path) -> None:
-    if path.is_file() or (path.is_dir() and any(path.iterdir())):
-        raise GenEraserError(f"{path} already exists. Remove it, or choose another name.")
+def _is_taken(path: Path, own: Path | None = None) -> bool:
+    return path.is_file() or (path.is_dir() and any(entry != own for entry in path.iterdir()))

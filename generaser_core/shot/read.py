@@ -14,7 +14,7 @@ from av.video.frame import PictureType
 
 from ..errors import GenEraserError
 from ..progress import Progress, unwatched, watched
-from .decode import decode, name_of, open_video, stated_count, to_picture, to_rgb
+from .decode import decode, is_seekable, name_of, open_video, stated_count, to_picture, to_rgb
 from .footage import Clip, Cursor, Footage, Media, Playback, Trim, check_limits
 from .images import Mask
 from .picture import Picture
@@ -44,7 +44,7 @@ def read_clip(path: Path) -> Clip:
 def stream_masks(media: Media, trim: Trim | None = None) -> Iterator[Mask]:
     """A missing file is an error at once; the rest is read as it is asked for."""
     files = _stills(media) if isinstance(media, Path) and _is_stills(media) else [media]
-    return (to_picture(frame).bright() for file in files for frame in _trimmed(decode(file), trim))
+    return (to_picture(frame).bright() for file in files for frame in _frames(file, trim))
 
 
 def read_masks(path: Path) -> list[Mask]:
@@ -56,6 +56,7 @@ class Video(Footage):
         self._media, self._trim, name = media, trim, name_of(media)
         with open_video(media) as stream:
             expected, codec = stated_count(stream), stream.codec_context
+            seekable = is_seekable(stream)
             rate = stream.guessed_rate or stream.average_rate or Playback.rate
             if trim and trim.end:
                 expected = min(expected, round((trim.end - trim.start) * rate) + 1)
@@ -65,7 +66,7 @@ class Video(Footage):
 
         stamps: list[int | None] = []
         keys, first = [], None
-        for frame in watched(_trimmed(decode(media), trim), progress, "reading", expected):
+        for frame in watched(_frames(media, trim), progress, "reading", expected):
             first = first or frame
             if _form(frame) != _form(first):
                 raise _differ(name, (_form(first), _form(frame)))
@@ -81,20 +82,23 @@ class Video(Footage):
             tags["sample_aspect_ratio"] = aspect if self.size[0] == first.width else 1 / aspect
         self._stamps = [stamp for stamp in stamps if stamp is not None]
         ordered = len(self._stamps) == self.count and all(a < b for a, b in pairwise(self._stamps))
-        self._keys = keys if ordered else []
+        self._keys, self._clock = (
+            keys if ordered and seekable else [],
+            Fraction(frame.time_base or 1),
+        )
         self.playback = Playback(rate, tags=tags, timecode=timecode, sound=media, trim=trim)
         if ordered:
             self.playback = _timed(self.playback, self._stamps, frame)
 
     def cursor(self) -> Cursor:
-        frames, position = _trimmed(decode(self._media), self._trim), 0
+        frames, position = _frames(self._media, self._trim), 0
 
         def picture(index: int) -> Picture:
             nonlocal frames, position
             passed = bisect_right(self._keys, index)
             if passed and self._keys[passed - 1] > position + LEAP:
                 position = self._keys[passed - 1]
-                frames = decode(self._media, self._stamps[position])
+                frames = _frames(self._media, Trim(self._stamps[position] * self._clock))
             frame, position = next(islice(frames, index - position, None), None), index + 1
             if frame is None:
                 raise GenEraserError(f"{name_of(self._media)} changed while it was being read.")
@@ -121,9 +125,9 @@ class Stills(Footage):
         return lambda index: to_rgb(next(decode(self._files[index])), self._alpha)
 
 
-def _trimmed(frames: Iterator[av.VideoFrame], trim: Trim | None) -> Iterator[av.VideoFrame]:
+def _frames(media: Media, trim: Trim | None) -> Iterator[av.VideoFrame]:
     """As ComfyUI trims: by timestamp, with both ends rounded down to the file's clock."""
-    for frame in frames:
+    for frame in decode(media, trim.start if trim else None):
         if trim and frame.pts is not None and frame.time_base:
             if trim.end and frame.pts >= int(trim.end / frame.time_base):
                 return

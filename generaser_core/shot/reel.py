@@ -49,7 +49,7 @@ class Reel:
         for index in range(start, min(held.stop + REACH, frames.stop)):
             picture = self.pictures.get(index) or self._far(index)
             self.lumas[index], self._seen = picture.luma(self.shot.camera.size), index + 1
-            if self.needs(index) and self.sees(index - NEAR - 1, index):
+            if self.needs(index) and self._is_anchor(index, STRIDES[0][1]):
                 self.pictures[index] = picture
             yield index, picture
 
@@ -58,10 +58,7 @@ class Reel:
         distance = abs(other - index)
         if distance <= NEAR or distance > REACH:
             return distance <= NEAR
-        take = self.shot.take_of(other)
-        stride = next(stride for reach, stride in STRIDES if distance <= reach)
-        # The ends of a take are where the object has got furthest.
-        return (other - take.start) % stride == 0 or other == take[-1]
+        return self._is_anchor(other, next(step for reach, step in STRIDES if distance <= reach))
 
     def needs(self, index: int) -> bool:
         """Whether the held frames, or later ones, may want that frame's picture."""
@@ -77,6 +74,11 @@ class Reel:
             for index, box in zip(window.frames, window.boxes, strict=True)
         ]
         return [frame for frame, _ in crops], [mask for _, mask in crops]
+
+    def _is_anchor(self, index: int, stride: int) -> bool:
+        take = self.shot.take_of(index)
+        # The ends of a take are where the object has got furthest.
+        return (index - take.start) % stride == 0 or index == take[-1]
 
 
 def crop_frame(

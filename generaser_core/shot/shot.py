@@ -1,5 +1,6 @@
 """Footage and its masks, checked and surveyed. No picture is held: a Reel reads them."""
 
+import logging
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from .masks import Masks, check_object, fit_masks
 # In frames: how long an effect may come before its object or outlast it, and how far away another
 # frame may be that shows the background.
 LINGER, REACH = 24, 80
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class Shot:
         self.frames = _frame_range(marks.first, marks.last, self.count)
         objects, also = self._fit(masks, "mask"), self._fit(marks.also, "also-remove mask")
         self.protect = self._fit(marks.protect, "protect mask")
-        check_object((objects[index].joined(also[index]) for index in self.frames), self.size)
+        part = f" in frames {self.frames[0]} to {self.frames[-1]}"
+        joined = (objects[index].joined(also[index]) for index in self.frames)
+        check_object(joined, self.size, part if len(self.frames) < self.count else "")
         grown = (objects[i].grown(marks.grow, self.size).joined(also[i]) for i in self.frames)
         self.masks = Masks(self.frames, watched(grown, progress, "masks", len(self.frames)))
         # The frames that have something in their mask.
@@ -70,10 +74,13 @@ class Shot:
     @cached_property
     def camera(self) -> Camera:
         """Tracked wherever a frame may be erased or borrowed from."""
-        wanted = [index for run in self.around(LINGER + REACH, self.frames) for index in run]
+        runs = self.around(LINGER + REACH, self.frames)
+        return self.track([index for run in runs for index in run])
+
+    def track(self, indices: Sequence[int]) -> Camera:
         picture = self.footage.cursor()
-        frames = ((index, picture(index), self.masks[index]) for index in wanted)
-        return Camera(self.size, watched(frames, self._progress, "tracking", len(wanted)))
+        frames = ((index, picture(index), self.masks[index]) for index in indices)
+        return Camera(self.size, watched(frames, self._progress, "tracking", len(indices)))
 
     @cached_property
     def takes(self) -> list[range]:
@@ -108,7 +115,10 @@ class Shot:
         if masks is None:
             return Masks(range(0), ())
         masks = watched(masks, self._progress, f"reading the {name}", self.count)
-        return fit_masks(masks, self.count, self.frames, self.size, name)
+        fitted = fit_masks(masks, self.count, self.frames, self.size, name)
+        if name != "mask" and not any(fitted[index].box.area for index in self.frames):
+            log.warning("The %s is empty, so it has no effect. Paint it white on black.", name)
+        return fitted
 
 
 def _frame_range(first: int, last: int, count: int) -> range:

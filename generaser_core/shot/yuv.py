@@ -107,12 +107,11 @@ class Yuv(Picture):
         for box, fill, matte in patches:
             values = cv2.transform(fill, self._encoding())
             self._blend(planes[0][box.slices], values[..., 0] * matte, matte)
-            # A decoder spreads each chroma sample, which must not carry it out of the matte.
-            square = np.ones((2 * self.colour_reach + 1,) * 2, np.uint8)
-            weight = matte * cv2.erode((matte > 0).view(np.uint8), square)
-            weighted = values * per_channel(weight, values)
-            weighted[..., 0] = weight
-            weight, *chroma = cv2.split(self._subsample(weighted, box))
+            weighted = values * per_channel(matte, values)
+            weighted[..., 0] = matte
+            # A chroma sample stays as it is if any of its pixels must.
+            free = self._subsample((matte == 0).astype(np.float32), box) == 0
+            weight, *chroma = (part * free for part in cv2.split(self._subsample(weighted, box)))
             for plane, part in zip(planes[1:3], chroma, strict=True):
                 self._blend(plane[self._in_chroma(box).slices], part, weight)
         return replace(self, planes=planes)

@@ -70,22 +70,38 @@ def test_a_higher_sensitivity_takes_a_fainter_effect():
     assert low.mean() < 0.4 < 0.9 < high.mean()
 
 
-@pytest.mark.parametrize("plate_frame", [0, 8])
-def test_a_painted_plate_follows_the_camera_and_shows_what_no_frame_does(plate_frame):
+@pytest.mark.parametrize(("plate_frame", "first"), [(0, 0), (8, 0), (0, 7)])
+def test_a_painted_plate_follows_the_camera_and_shows_what_no_frame_does(plate_frame, first):
     clip = walk(9, pan=2, speed=-2)
     smeared = [cv2.blur(frame, (15, 15)) for frame in clip.clean]
     result = [
         np.where(m[..., None], s, c)
         for s, c, m in zip(smeared, clip.clean, clip.masks, strict=True)
     ]
-    shot, plate = Shot.of(clip.source, clip.masks), CleanPlate(clip.clean[plate_frame], plate_frame)
+    shot = Shot.of(clip.source, clip.masks, Marks(first=first))
+    plate, erased = CleanPlate(clip.clean[plate_frame], plate_frame), np.stack(clip.masks)
+    erased[:first] = False
     without, painted = (finish(shot, [result], plate=given)[0] for given in (None, plate))
-    assert psnr(painted, clip.clean, clip.masks) > 38 > 30 > psnr(without, clip.clean, clip.masks)
+    assert psnr(painted, clip.clean, erased) > 38 > 30 > psnr(without, clip.clean, erased)
+
+
+def test_a_plate_is_used_only_where_it_is_painted():
+    still = walk(2, pan=0, speed=0)
+    patch = np.zeros((112, 192, 4), np.uint8)
+    patch[40:60, 20:34] = (0, 255, 0, 255)
+    shot = Shot.of(still.source, still.masks)
+    frame = finish(shot, [still.clean], plate=CleanPlate(patch))[0][1]
+    assert frame[50, 27] == pytest.approx((0, 255, 0), abs=9)
+    assert frame[72, 27] == pytest.approx(still.clean[1][72, 27], abs=3)
 
 
 @pytest.mark.parametrize(
     ("plate", "message"),
-    [(CleanPlate(CLIP.clean[0][:50]), "not the shape"), (CleanPlate(CLIP.clean[0], 17), "0 to 16")],
+    [
+        (CleanPlate(CLIP.clean[0][:50]), "not the shape"),
+        (CleanPlate(CLIP.clean[0], 17), "0 to 16"),
+        (CleanPlate(255 - CLIP.clean[0][::-1]), "not show frame 0"),
+    ],
 )
 def test_a_plate_that_does_not_fit_is_named(plate, message):
     with pytest.raises(GenEraserError, match=message):

@@ -4,7 +4,7 @@ import shutil
 import time
 
 import pytest
-from comfy_server import SAMPLE, read_workflow
+from comfy_server import SAMPLE, WORKFLOW, read_workflow
 from tiny_job import is_erased, on_tiny_clip
 
 
@@ -14,7 +14,7 @@ def test_the_registrys_archive_erases_a_clip(server):
 
 
 def test_changing_a_composite_setting_does_not_sample_again(server):
-    prompt = on_tiny_clip(server.to_prompt(read_workflow("paper_node_by_node")))
+    prompt = on_tiny_clip(server.to_prompt(read_workflow(WORKFLOW.with_stem("paper_node_by_node"))))
     server.run(prompt)
     (composite,) = (node for node in prompt.values() if node["class_type"] == "GenEraserComposite")
     composite["inputs"]["sensitivity"] = 2

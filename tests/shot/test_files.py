@@ -11,9 +11,9 @@ from PIL import ExifTags, Image, ImageOps
 
 from generaser_core.errors import GenEraserError
 from generaser_core.shot import footage
-from generaser_core.shot.footage import Clip, Playback
+from generaser_core.shot.footage import Clip, Playback, Trim
 from generaser_core.shot.outputs import Output, check_outputs
-from generaser_core.shot.read import open_footage, read_clip, read_masks
+from generaser_core.shot.read import Video, open_footage, read_clip, read_masks
 from generaser_core.shot.write import write_clip
 
 
@@ -83,14 +83,18 @@ def test_input_past_the_limits_is_refused_before_it_is_decoded(tmp_path, monkeyp
         open_footage(film(tmp_path / "in.mp4"), lambda *_: pytest.fail("A frame was decoded."))
 
 
-def test_a_cursor_that_leaps_lands_on_the_same_pictures(tmp_path):
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv"])
+def test_a_cursor_that_leaps_and_a_trim_land_on_the_same_pictures(tmp_path, name):
     frames = [np.full((16, 16, 3), 100 + index % 7, np.uint8) for index in range(800)]
     for index, frame in enumerate(frames):
         frame[index % 16, index // 50] = 255
-    write_clip(tmp_path / "in.mp4", frames, Clip(frames))
-    picture, decoded = open_footage(tmp_path / "in.mp4").cursor(), read_clip(tmp_path / "in.mp4")
+    write_clip(tmp_path / name, frames, Clip(frames))
+    picture, decoded = open_footage(tmp_path / name).cursor(), read_clip(tmp_path / name)
     for index in (3, 501, 502, 799):
         assert np.array_equal(picture(index).pixels(), decoded.frames[index])
+    end = Video(tmp_path / name, Trim(Fraction(498, 24)))
+    assert end.count == 302
+    assert np.array_equal(end.cursor()(0).pixels(), decoded.frames[498])
 
 
 def test_a_playlist_cannot_read_another_file(tmp_path):
@@ -138,6 +142,25 @@ def test_a_failure_leaves_nothing_behind(tmp_path, name):
     with pytest.raises(KeyboardInterrupt):
         write_clip(tmp_path / name, interrupted(), clip)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_is_taken_during_the_job_costs_neither_file(tmp_path):
+    clip = Clip([np.zeros((16, 16, 3), np.uint8)])
+
+    def overtaken():
+        yield clip.frames[0]
+        (tmp_path / "out.mp4").write_text("another job's")
+
+    with pytest.raises(GenEraserError, match=r"results are in .*out-\w+\.mp4"):
+        write_clip(tmp_path / "out.mp4", overtaken(), clip)
+    assert (tmp_path / "out.mp4").read_text() == "another job's"
+    assert read_clip(next(tmp_path.glob("out-*"))).count == 1
+
+
+def test_an_empty_folder_takes_the_frames(tmp_path):
+    clip = Clip([np.zeros((16, 16, 3), np.uint8)])
+    write_clip(tmp_path, clip.frames, clip)
+    assert [path.name for path in tmp_path.iterdir()] == ["00000.png"]
 
 
 @pytest.mark.parametrize(

@@ -40,12 +40,15 @@ def test_any_part_has_the_colours_that_were_stored(layout, matrix, levels):
     st.tuples(*[st.integers(0, 9)] * 2),
     st.tuples(*[st.integers(40, 45)] * 2),
 )
-def test_a_patch_shows_in_its_matte_and_nowhere_else_however_it_is_decoded(layout, corner, size):
+def test_a_patch_changes_no_sample_of_a_pixel_outside_its_matte(layout, corner, size):
     picture, box = stored(PHOTO[: size[1], : size[0]], layout), Box(*corner, *size)
     matte = np.zeros(size[::-1], np.float32)
     matte[corner[1] + 3 :, corner[0] + 2 : 33] = 1
     green = np.full((*box.size[::-1], 3), (0.1, 0.9, 0.2), np.float32)
     pasted = picture.pasted([Patch(box, green, matte[box.slices])])
-    assert pasted.rgb(Box(20, 20, 26, 26)) == pytest.approx(green[:6, :6], abs=0.01)
-    for decode in (Yuv.pixels, lambda each: each.to_av().to_ndarray(format="rgb24")):
-        assert np.array_equal(decode(pasted)[matte == 0], decode(picture)[matte == 0])
+    # Right up to the matte's edge, where a protect mask may begin.
+    assert pasted.rgb(Box(20, 20, 31, 26)) == pytest.approx(green[:6, :11], abs=0.01)
+    rows, columns = np.nonzero(matte == 0)
+    for before, after in zip(picture.planes, pasted.planes, strict=True):
+        at = rows // round(size[1] / len(before)), columns // round(size[0] / before.shape[1])
+        assert np.array_equal(before[at], after[at])

@@ -115,6 +115,17 @@ def test_a_flash_is_no_cut():
     assert Shot.of(dimmed, CLIP.masks).takes == [range(6)]
 
 
-def test_footage_that_cannot_be_tracked_is_one_take():
-    noise = list(np.random.default_rng(0).integers(0, 255, (6, 112, 192, 3), np.uint8))
-    assert Shot.of(noise, CLIP.masks).takes == [range(6)]
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_footage_that_cannot_be_tracked_is_one_take(repeats):
+    noise = np.random.default_rng(0).integers(0, 255, (6, 112, 192, 3), np.uint8)
+    assert len(Shot.of(list(noise.repeat(repeats, 0)), CLIP.masks[:1]).takes) == 1
+
+
+def test_an_empty_protect_mask_is_pointed_out(caplog):
+    Shot.of(CLIP.source, CLIP.masks, Marks(protect=[np.zeros((64, 64))]))
+    assert "The protect mask is empty" in caplog.text
+
+
+def test_a_range_that_misses_the_object_is_named():
+    with pytest.raises(GenEraserError, match="empty in frames 0 to 0"):
+        fitted([CLIP.masks[0] & False, *CLIP.masks[1:]], last=0)
