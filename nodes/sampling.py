@@ -84,7 +84,7 @@ class Sampler(io.ComfyNode):
                 io.Combo.Input(
                     "guidance",
                     options=list(get_args(Mode)),
-                    tooltip="auto: what the checkpoint was trained for. ld_cfg: learnt fusion. "
+                    tooltip="auto: the model's own at this quality. ld_cfg: learnt fusion. "
                     "mc_cfg: the two scales. single: one pass, unguided. A public remover takes "
                     "auto or single.",
                 ),

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Quality = Literal["draft", "standard", "reference"]
-# The sigma by which a model has found what it changes: the paper's boundary between its experts.
-LOCATED = 0.875
+# The sigma by which a draft takes the change to be found: after two of its ten steps.
+LOCATED = 0.96
 
 
 @dataclass(frozen=True)
