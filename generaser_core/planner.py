@@ -52,7 +52,7 @@ class Planner:
 
     def widened(self, painted: Painted) -> Window | None:
         """A larger window, if the edge of this one cut a change off."""
-        if painted.window.boxes[0] == self._shot.whole:
+        if not self._recipe.scouting or painted.window.boxes[0] == self._shot.whole:
             return None
         return self._cropper.widened(painted.window, self._changes(painted, every=3))
 

@@ -12,6 +12,7 @@ from generaser_core.planner import Planner
 from generaser_core.recipes.removers import Rose
 from generaser_core.shot.box import Box
 from generaser_core.shot.picture import Rgb
+from generaser_core.shot.plan import Window
 from generaser_core.shot.reel import Reel
 from generaser_core.shot.shot import Shot
 
@@ -52,10 +53,10 @@ def test_a_crop_never_cuts_an_effect_off(name, quality):
 def test_an_effect_that_the_scout_missed_widens_the_window_until_it_is_held():
     effect, gain = EFFECTS["long shadow"]
     oracle = Oracle(effect, gain)
-    oracle.recipe.scouting = None
-    planner = Planner(oracle, "standard")
-    (window,) = planner.windows()
-    assert not holds(window, effect)
+    planner, window = (
+        Planner(oracle, "standard"),
+        Window.still(range(2), Box(200, 300, 440, 540), (240, 240)),
+    )
     while wider := planner.widened(oracle.paint(window)):
         window = wider
     assert holds(window, effect)

@@ -13,7 +13,7 @@ WIDTH, FLATTEST = 2.0, 0.25
 def regrain(fill: Image, source: Image, clear: Mask, amount: float, seed: int) -> Image:
     """Real tiles of grain are dealt over the hole, so its size and colour need no model."""
     tiles = Tiles(size_of(fill), SIDE)
-    outside = tiles.cut(clear.view(np.uint8)).all(axis=1)
+    outside: Mask = tiles.cut(clear.view(np.uint8)).min(axis=1) > 0
     samples = tiles.cut(source - blur(source, WIDTH))[outside]
     if not len(samples):
         return fill

@@ -40,11 +40,16 @@ def find_objects(shot: Shot, span: range) -> list[Track]:
 
 
 def _split(frames: range, canvas: Canvas) -> list[range]:
-    """The fewest spans that cover the frames, all of about one length."""
-    stride = len(frames) - canvas.overlap
-    number = max(math.ceil(stride / (canvas.frames - canvas.overlap)), 1)
-    starts = [stride * i // number for i in range(number + 1)]
-    return [frames[starts[i] : starts[i + 1] + canvas.overlap] for i in range(number)]
+    """The fewest spans that cover the frames, of about one length. Only the last needs padding."""
+    count, overlap, step = len(frames), canvas.overlap, canvas.frame_step
+    number = max(math.ceil((count - overlap) / (canvas.frames - overlap)), 1)
+    steps = math.ceil((count + overlap * (number - 1) - number) / step)
+    found, start = [], 0
+    for index in range(number):
+        length = 1 + step * ((steps + index) // number)
+        found.append(frames[start : start + length])
+        start += length - overlap
+    return found
 
 
 def _pieces(shot: Shot, index: int) -> list[Box]:

@@ -40,6 +40,7 @@ def test_windows_cover_every_frame_and_the_object_on_the_models_grid(count, widt
     ranges = sorted({window.frames for window in windows}, key=min)
     assert (ranges[0].start, ranges[-1].stop) == (0, count)
     assert all(a.stop - b.start == CANVAS.overlap for a, b in pairwise(ranges))
+    assert all(len(frames) % 4 == 1 for frames in ranges[:-1])
     assert all(len(w.frames) <= 33 and w.size[0] % 16 == w.size[1] % 16 == 0 for w in windows)
     for index, (dot,) in enumerate(dots):
         assert any(w.box_at(index).meet(dot) == dot for w in windows if index in w.frames)
