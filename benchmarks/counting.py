@@ -16,9 +16,9 @@ from comfy.ldm.modules.diffusionmodules.model import pytorch_attention
 from comfy.ldm.wan.vae import AttentionBlock, WanVAE
 from comfy.patcher_extension import WrappersMP
 from comfy.sd import VAE
-from stand_ins import TIME_HALVINGS, randomised, shapes_only_vae, stand_in, true_sizes
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
+from true_size import TIME_HALVINGS, randomised, shapes_only_vae, stand_in, true_sizes
 
 from generaser_core.model.denoiser import with_fast_attention
 from generaser_core.model.focus import TOKENS

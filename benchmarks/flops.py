@@ -55,7 +55,7 @@ def report_removers(footage: Path, cache: Path) -> None:
 
 def report_fusion(rounds: int) -> None:
     from fusion_cost import counted_ratio, timed_ratio
-    from stand_ins import true_sizes
+    from true_size import true_sizes
 
     print("LD-CFG step, in stock passes", "counted", "timed", sep=" | ")
     for name, grid in FULL_GRIDS.items():

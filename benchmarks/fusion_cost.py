@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from counting import SDPA, count, meta
-from stand_ins import Sizes, bare_model, randomised, stand_in
+from true_size import Sizes, bare_model, randomised, stand_in
 
 from generaser_core.model.branches import Conditions
 from generaser_core.model.guidance import Guidance

@@ -33,7 +33,7 @@ class Needs(NamedTuple):
 def needs(name: str, vram: float) -> Needs:
     """On a card with flash attention: the DiT in float16, and the VAE in bfloat16."""
     import comfy.model_management as host
-    from stand_ins import shapes_only_vae, stand_in, true_sizes
+    from true_size import shapes_only_vae, stand_in, true_sizes
 
     from generaser_core.recipes import vae as tiling
     from generaser_core.recipes.loading import FAMILIES, recipe_of
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("--vram", type=float, default=12, help="of the card, in GB")
     args = parser.parse_args()
     start_host()
-    from stand_ins import NAMES
+    from true_size import NAMES
 
     print("GB", *Needs._fields, sep=" | ")
     for name in NAMES:

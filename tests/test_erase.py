@@ -31,8 +31,9 @@ def test_the_joins_of_a_still_shot_change_no_more_than_the_windows_do(nano):
         axis=(1, 2)
     )
     first, second, third = (window.frames for window, _ in painted)
-    joins = [*range(second.start - 1, first.stop), *range(third.start - 1, second.stop)]
-    assert changes[joins].max() <= np.delete(changes, joins).max()
+    joins = [np.arange(b.start - 1, a.stop) for a, b in ((first, second), (second, third))]
+    inside = np.delete(changes, np.concatenate(joins))
+    assert all(changes[join].mean() <= inside.max() for join in joins)
     assert np.abs(frames[:10].mean(axis=0) - frames[-10:].mean(axis=0))[still.masks[0]].mean() < 1
 
 

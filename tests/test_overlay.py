@@ -8,7 +8,7 @@ from footage import walk
 
 from generaser_core.erase import load_by_name
 from generaser_core.overlay import CYAN, MAGENTA, YELLOW, overlays
-from generaser_core.painter import Eraser, Painter
+from generaser_core.painter import Painter
 from generaser_core.planner import Planner
 from generaser_core.shot.shot import Marks, Shot
 
@@ -17,7 +17,7 @@ CLIP = walk(frames=9, size=(320, 112), speed=12)
 
 @pytest.fixture(scope="module")
 def nano():
-    return Eraser(*load_by_name("nano"), "box shadow")
+    return load_by_name("nano", "box shadow")
 
 
 def tinted(image, colour, clip=CLIP):

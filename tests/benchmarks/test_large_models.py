@@ -25,9 +25,9 @@ def test_by_the_hosts_formulas_a_1_3b_model_fits_12_gb(benchmark, name):
 
 
 def test_the_count_of_a_pass_includes_attention(benchmark):
-    counting, stand_ins = benchmark("counting"), benchmark("stand_ins")
-    sizes = stand_ins.WAN_1_3B | {"num_layers": 1}
-    network = stand_ins.stand_in("minimax", sizes, "meta").model.diffusion_model
+    counting, true_size = benchmark("counting"), benchmark("true_size")
+    sizes = true_size.WAN_1_3B | {"num_layers": 1}
+    network = true_size.stand_in("minimax", sizes, "meta").model.diffusion_model
     tokens, dim = 21 * 30 * 52, sizes["dim"]
     x, timestep = counting.meta(1, 48, 21, 60, 104), torch.empty(1, device="meta")
     counted = counting.count(lambda: network(x, timestep, None, transformer_options=counting.SDPA))
@@ -36,5 +36,5 @@ def test_the_count_of_a_pass_includes_attention(benchmark):
 
 
 def test_an_ld_cfg_step_costs_little_more_than_three_stock_passes(benchmark):
-    sizes = benchmark("stand_ins").WAN_1_3B | {"num_layers": 2}
+    sizes = benchmark("true_size").WAN_1_3B | {"num_layers": 2}
     assert 3 < benchmark("fusion_cost").counted_ratio("wan2.1", sizes, (21, 60, 104)) < 3.15
