@@ -2,7 +2,6 @@
 
 import contextvars
 import ctypes
-import os
 import platform
 import queue
 import threading
@@ -11,10 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+import cv2
+
 K = TypeVar("K")
 T = TypeVar("T")
 # Each one holds a frame's working images, so more would cost more memory than they save time.
-WORKERS = min(os.cpu_count() or 1, 4)
+WORKERS = min(cv2.getNumberOfCPUs(), 4)
 
 
 def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
