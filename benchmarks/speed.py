@@ -165,7 +165,7 @@ def main() -> None:
     args = parser.parse_args()
     start_host()
     with tempfile.TemporaryDirectory() as name:
-        root = args.keep or Path(name)
+        root = (args.keep or Path(name)).resolve()
         make_clip(root / "blink", (128, 72), 1)
         start_up = time_command(root / "blink", root / "blink" / "out.mp4").seconds
         print(f"The command starts in {start_up:.1f} s, which its frames/s leave out.")
