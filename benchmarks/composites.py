@@ -14,16 +14,17 @@ from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
+from no_dit import paste_plate
 from numpy.random import Generator
 
-from generaser_core.evaluation.regions import EFFECT_LEVELS, score_regions
+from generaser_core.evaluation.regions import score_regions
 from generaser_core.finish.composite import Finisher
 from generaser_core.finish.outlook import Painted
 from generaser_core.finish.plate_views import Plates
 from generaser_core.host import start_host
 from generaser_core.recipes.quality import Quality
 from generaser_core.shot.box import Box
-from generaser_core.shot.images import Image, Mask, Matrix, Size, as_float, as_type, blur, resize
+from generaser_core.shot.images import Image, Mask, Matrix, Size, as_float, as_type, resize
 from generaser_core.shot.plan import Window
 from generaser_core.shot.read import read_clip, read_masks
 from generaser_core.shot.reel import Reel
@@ -97,18 +98,14 @@ def cases(footage: Path, whole: bool, seed: int) -> Iterator[Case]:
 
 
 def without_dit(shot: Shot, windows: Sequence[Window]) -> Iterator[Painted]:
-    """In the DiT's place: the plate, wherever a difference from it touches the mask."""
     reel = Reel(shot)
     plates = Plates(reel)
     for window in windows:
         reel.include(window.frames)
         frames, masks = reel.crop(window)
-        result = []
-        for frame, mask, plate in zip(frames, masks, plates.of(window, frames, masks), strict=True):
-            differs = np.abs(blur(plate - frame, 0.7)).max(axis=2) > EFFECT_LEVELS / 255
-            regions = cv2.connectedComponents((differs | mask).view(np.uint8))[1].astype(int)
-            result.append(np.where(np.isin(regions, regions[mask])[..., None], plate, frame))
-        yield Painted(window, result)
+        yield Painted(
+            window, list(map(paste_plate, frames, masks, plates.of(window, frames, masks)))
+        )
 
 
 def score(case: Case, frames: list[Image]) -> list[float]:

@@ -53,6 +53,14 @@ def test_a_small_object_in_a_large_frame_loses_its_shadow(nano):
     assert psnr(frames, clean, shadows) > psnr(source, clean, shadows) + 12
 
 
+def test_a_shadow_that_comes_in_before_its_object_goes(nano):
+    source, clean, masks, shadows = ([x[:, 64:] for x in part] for part in walk(24, pan=0, speed=4))
+    frames, last = erase_frames(nano, source, masks, Sampling()), slice(7, 8)
+    assert not masks[7].any()
+    before, after = (psnr(part[last], clean[last], shadows[last]) for part in (source, frames))
+    assert after > before + 6
+
+
 @pytest.mark.parametrize("side", ["model", "finishing"])
 def test_a_failure_on_either_side_stops_both_and_leaves_nothing(nano, tmp_path, side):
     def fail(*_):

@@ -35,7 +35,7 @@ from .quality import Shortcuts
 CHANGE = 0.25
 # Sampling steepens and raises the gate. Half a shadow looks worse than none or all of it, and where
 # the gate opens on plain background, finishing puts real pixels back.
-DECISIVENESS, BOLDNESS = 1.5, 2.5
+DECISIVENESS, BOLDNESS = 1.5, 1.0
 # Effects that may brighten the picture, so that a bright view is no cleaner than a dark one.
 NOT_SHADOWS = {"reflection", "mirror", "light", "smoke", "deformation"}
 
