@@ -19,7 +19,6 @@ from torch import Tensor
 
 from ..finish.plate_views import Plates
 from ..model.branches import Conditions
-from ..model.experts import BOUNDARY
 from ..model.patch import Inputs
 from ..shot.images import Image, Mask
 from ..shot.plan import Canvas, Window
@@ -73,7 +72,7 @@ class Nano(ExpertRecipe):
     canvas = Canvas(area=144 * 88, grid=8, frames=33, overlap=4)
     scouting = Scouting(share=1, steps=2)
     steps = 40
-    standard = Shortcuts(steps=2, guided=False, focus_below=BOUNDARY)
+    standard = Shortcuts(steps=2, guided=False)
     draft = Shortcuts(steps=1, guided=False)
     host_config = PixelWan
     layout: ClassVar[dict[str, Any]] = {"in_dim": 7 + CLUES, "out_dim": 6, "patch_size": (1, 8, 8)}
