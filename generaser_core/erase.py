@@ -94,8 +94,7 @@ class Job:
             nonlocal finished
             for done in finisher.composite(windows):
                 finished += 1
-                if finished % 4 == 0:
-                    release_memory()
+                release_memory()
                 report()
                 yield done
 

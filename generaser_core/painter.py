@@ -21,6 +21,8 @@ from .shot.shot import Shot
 
 # Called after each step, with the window and then as the host calls a sampler's callback.
 OnStep = Callable[[Window, int, Tensor, Tensor, int], None]
+# nano's frames are the items of a batch. More at once would take more memory, and no less time.
+BATCH = 8
 log = logging.getLogger(__name__)
 
 
@@ -63,7 +65,11 @@ class Painter:
     @torch.inference_mode()
     def paint(self, window: Window, sampling: Sampling, on_step: OnStep | None = None) -> Painted:
         callback = partial(on_step, window) if on_step else None
-        latent = sample(self.eraser.model, self.condition(window), sampling, callback)
+        conditioned = self.condition(window)
+        parts = (slice(first, first + BATCH) for first in range(0, len(conditioned.latent), BATCH))
+        latent = torch.cat(
+            [sample(self.eraser.model, conditioned, sampling, callback, p) for p in parts]
+        )
         painted = Painted(window, list(decode(self.eraser.vae, latent).cpu().contiguous().numpy()))
         check_finite(painted)
         return painted

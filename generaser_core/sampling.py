@@ -10,13 +10,14 @@ from torch import Tensor
 
 from .model.experts import experts_of
 from .model.guidance import Guidance
-from .model.patch import Conditioning, for_run
+from .model.patch import Conditioning, for_run, part_of
 from .model.run import Run
 from .recipes.base import Recipe
 from .recipes.loading import recipe_of
 from .recipes.quality import Quality, Shortcuts
 
 AUTO = "auto"
+WHOLE = slice(None)
 log = logging.getLogger(__name__)
 
 
@@ -46,9 +47,16 @@ def step_count(model: Any, sampling: Sampling) -> int:
 
 
 def sample(
-    model: Any, window: Conditioned, sampling: Sampling, on_step: Callable[..., None] | None = None
+    model: Any,
+    window: Conditioned,
+    sampling: Sampling,
+    on_step: Callable[..., None] | None = None,
+    items: slice = WHOLE,
 ) -> Tensor:
-    """The host's own sampling: without shortcuts, the stock KSampler gives the same latent."""
+    """The host's own sampling: without shortcuts, the stock KSampler gives the same latent.
+
+    `items` are a part of the window's batch, which get the noise that they would in the whole.
+    """
     recipe, steps = recipe_of(model), step_count(model, sampling)
     shortcuts, guidance = shortcuts_of(model, sampling), sampling.guidance
     if guidance.mode == "auto" and not shortcuts.guided:
@@ -56,7 +64,8 @@ def sample(
     _check_guidance(model, guidance)
     sampler = shortcuts.sampler or recipe.sampler
     scheduler = shortcuts.scheduler or recipe.scheduler
-    noise = comfy.sample.prepare_noise(window.latent, sampling.seed)
+    noise = comfy.sample.prepare_noise(window.latent, sampling.seed)[items]
+    conditioning = window.conditioning if items == WHOLE else part_of(window.conditioning, items)
     own_schedule = sampling.scheduler == AUTO
     sigmas = (
         recipe.sigmas(model.get_model_object("model_sampling"), steps) if own_schedule else None
@@ -72,9 +81,9 @@ def sample(
         sampler_name=sampler if sampling.sampler == AUTO else sampling.sampler,
         scheduler=scheduler if own_schedule else sampling.scheduler,
         sigmas=sigmas,
-        positive=window.conditioning,
-        negative=window.conditioning,
-        latent_image=window.latent,
+        positive=conditioning,
+        negative=conditioning,
+        latent_image=window.latent[items],
         callback=on_step,
         disable_pbar=True,
         seed=sampling.seed,

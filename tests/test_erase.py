@@ -10,8 +10,11 @@ from footage import psnr, walk
 
 from generaser_core.erase import Job, erase_frames, load_by_name, repaint
 from generaser_core.finish.composite import Finisher
-from generaser_core.sampling import Sampling
+from generaser_core.painter import Painter
+from generaser_core.recipes.vae import decode
+from generaser_core.sampling import Sampling, sample
 from generaser_core.shot.outputs import Output
+from generaser_core.shot.plan import Window
 from generaser_core.shot.shot import Shot
 
 
@@ -35,6 +38,16 @@ def test_the_joins_of_a_still_shot_change_no_more_than_the_windows_do(nano):
     inside = np.delete(changes, np.concatenate(joins))
     assert all(changes[join].mean() <= inside.max() for join in joins)
     assert np.abs(frames[:10].mean(axis=0) - frames[-10:].mean(axis=0))[still.masks[0]].mean() < 1
+
+
+def test_a_window_that_is_sampled_in_parts_comes_out_as_it_would_whole(nano):
+    clip = walk(10)
+    shot = Shot.of(clip.source, clip.masks)
+    painter, window = Painter(nano, shot), Window.still(range(10), shot.whole, (64, 40))
+    whole = decode(nano.vae, sample(nano.model, painter.condition(window), Sampling()))
+    assert np.stack(painter.paint(window, Sampling()).frames) == pytest.approx(
+        whole.numpy(), abs=1e-4
+    )
 
 
 def test_a_small_object_in_a_large_frame_loses_its_shadow(nano):

@@ -40,6 +40,16 @@ def to_conditioning(by_family: dict[str, Inputs]) -> Conditioning:
     return [[None, {"model_conds": carried}]]
 
 
+def part_of(conditioning: Conditioning, items: slice) -> Conditioning:
+    """Of what `to_conditioning` made. A tensor with a batch of one is shared by all items."""
+    ((_, options),) = conditioning
+    carried = {
+        key: CONDRegular(cond.cond[items]) if len(cond.cond) > 1 else cond
+        for key, cond in options["model_conds"].items()
+    }
+    return [[None, {"model_conds": carried}]]
+
+
 def add_hooks(model: Any, predictor: Predictor) -> None:
     model.set_attachments(KEY, predictor)
     budget = partial(_budget_memory, predictor.memory_factor)
