@@ -43,6 +43,9 @@ class Memo(Generic[K, T]):
         self._values: dict[K, T] = {}
         self._lock = threading.Lock()
 
+    def __contains__(self, key: K) -> bool:
+        return key in self._values
+
     def get(self, key: K, make: Callable[[K], T]) -> T:
         if key not in self._values:
             with self._lock:

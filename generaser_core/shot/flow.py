@@ -80,8 +80,11 @@ class Flow:
                 yield Path(other, motion, points - transform(cells, motion))
 
     def forget(self) -> None:
-        """What lies beyond the reel's reach."""
+        """What lies beyond the reel's reach, and the lumas that have been measured both ways."""
         self._parallax.keep(self._reel.reaches)
+        for index in list(self._reel.lumas):
+            if index in self._parallax and index - 1 in self._parallax:
+                del self._reel.lumas[index]
 
     def _shift(self, index: int, points: Points) -> Points:
         parallax = self._parallax.get(index, self._measure)
