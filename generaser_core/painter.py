@@ -22,7 +22,7 @@ from .shot.shot import Shot
 # Called after each step, with the window and then as the host calls a sampler's callback.
 OnStep = Callable[[Window, int, Tensor, Tensor, int], None]
 # nano's frames are the items of a batch. Each more at a time would take 8 MB.
-BATCH = 4
+BATCH = 8
 log = logging.getLogger(__name__)
 
 
