@@ -1,6 +1,5 @@
 """An expert in LoRA form, as patches to a stock MODEL, which may be quantised or shared."""
 
-import copy
 from typing import Any
 
 import comfy.lora
@@ -13,6 +12,7 @@ from ..errors import GenEraserError
 from ..model.fusion import Fusion
 from ..model.patch import predictor_of
 from .expert import ExpertRecipe
+from .network import clone_with_shift
 from .wan_rose import Wan21Rose
 from .weights import Shapes, Weights
 
@@ -56,7 +56,7 @@ def add_expert(base: Any, recipe: ExpertRecipe, weights: Weights, name: str) -> 
             f"{name} is a LoRA, and needs the model that it was trained on. In ComfyUI, connect "
             f"Load Diffusion Model with {lora.base} to the GenEraser Loader's base."
         )
-    model = base.clone()
+    model = clone_with_shift(base, recipe.shift)
     layers = [key.removesuffix(DOWN) for key in weights if key.endswith(DOWN)]
     targets = {layer: f"diffusion_model.{layer}.weight" for layer in layers}
     patches = comfy.lora.load_lora(weights, targets, log_missing=False)
@@ -66,9 +66,6 @@ def add_expert(base: Any, recipe: ExpertRecipe, weights: Weights, name: str) -> 
         _silence_image_attention(model)
     if recipe.config.fusion:
         model.add_object_patch("diffusion_model.fusion", _fusion(recipe, weights))
-    model_sampling = copy.deepcopy(base.get_model_object("model_sampling"))
-    model_sampling.set_parameters(shift=recipe.shift)
-    model.add_object_patch("model_sampling", model_sampling)
     return model
 
 

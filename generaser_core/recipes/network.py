@@ -1,5 +1,6 @@
-"""A host MODEL from a whole set of WanModel weights."""
+"""A host MODEL, from a whole set of WanModel weights or from another MODEL."""
 
+import copy
 from typing import Any
 
 import comfy.model_management as memory
@@ -35,6 +36,13 @@ def build_model(
     patcher = patchers.ModelPatcher if disable_dynamic else patchers.CoreModelPatcher
     model = patcher(network, load_device=device, offload_device=memory.unet_offload_device())
     network.load_model_weights(weights, assign=model.is_dynamic())
+    return model
+
+
+def clone_with_shift(base: Any, shift: float) -> Any:
+    model, model_sampling = base.clone(), copy.deepcopy(base.get_model_object("model_sampling"))
+    model_sampling.set_parameters(shift=shift)
+    model.add_object_patch("model_sampling", model_sampling)
     return model
 
 

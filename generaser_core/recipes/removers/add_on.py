@@ -1,6 +1,5 @@
 """Removers that are patches to a base MODEL, which may be quantised or carry LoRAs already."""
 
-import copy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import comfy.lora
 
 from ...errors import GenEraserError
 from ...model.patch import predictor_of
+from ..network import clone_with_shift
 from ..weights import Shapes, WeightFile
 from .base import Remover
 
@@ -28,11 +28,7 @@ class AddOn(Remover):
                 f"Wrong base for {cls.family}. Connect Load Diffusion Model with "
                 f"{cls.parts['base'].name}, or a quantised copy of it."
             )
-        model = base.clone()
-        model_sampling = copy.deepcopy(base.get_model_object("model_sampling"))
-        model_sampling.set_parameters(shift=cls.shift)
-        model.add_object_patch("model_sampling", model_sampling)
-        return model
+        return clone_with_shift(base, cls.shift)
 
 
 def add_lora(model: Any, file: WeightFile, key_of: Callable[[str], str], others: Shapes) -> None:
