@@ -8,7 +8,7 @@ first frames of FOOTAGE/*/video.mp4. docs/speed.md gives the method and the curr
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from generaser_core.host import start_host
@@ -77,11 +78,21 @@ def erased(model: Any, case: Case, shortcuts: Any) -> Tensor:
 
     recipe, result = recipe_of(model), case.inputs["reference"].clone()
     part = (..., *tight_box(case, recipe.canvas.grid).slices) if shortcuts.tight_crop else (...,)
-    inputs = {name: x[part] if x.ndim == 5 else x for name, x in case.inputs.items()}
-    window = Conditioned(to_conditioning({recipe.family: inputs}), torch.zeros_like(result[part]))
+    full, grid = result[part].shape[-2:], recipe.canvas.grid
+    size = [round(side * shortcuts.pixels**0.5 / grid) * grid for side in full]
+    inputs = {name: scaled(x[part], size) if x.ndim == 5 else x for name, x in case.inputs.items()}
+    inputs["mask"] = inputs["mask"].ceil()
+    window = Conditioned(to_conditioning({recipe.family: inputs}), 0 * inputs["reference"])
     with patch.object(recipe, "draft", shortcuts):
-        result[part] = sample(model, window, Sampling(quality="draft"))
+        painted = sample(model, window, Sampling(quality="draft"))
+    # As finishing does, this keeps the source's own detail outside the mask.
+    detail = result[part] - scaled(inputs["reference"], full)
+    result[part] = scaled(painted, full) + detail * (1 - scaled(inputs["mask"], full).ceil())
     return result.clamp(-1, 1)
+
+
+def scaled(latent: Tensor, size: Sequence[int]) -> Tensor:
+    return F.interpolate(latent[:, :, 0], tuple(size), mode="bilinear", antialias=True)[:, :, None]
 
 
 def score(case: Case, result: Tensor) -> list[float]:
@@ -106,6 +117,7 @@ def rows(recipe: Any) -> list[tuple[str, Any, str]]:
         ("refresh", replace(solver, refresh=DRAFT.refresh), "second order"),
         ("focus", replace(solver, focus_below=DRAFT.focus_below), "second order"),
         ("tight crop", replace(solver, tight_crop=True), "second order"),
+        ("half the pixels", replace(solver, pixels=0.5), "second order"),
     ]
 
 

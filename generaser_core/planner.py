@@ -24,8 +24,10 @@ class Planner:
     def __init__(self, painter: Painter, quality: Quality) -> None:
         self._painter = painter
         self._recipe, self._shot = painter.recipe, painter.reel.shot
-        tight = self._recipe.shortcuts(quality).tight_crop
-        self._cropper = Cropper(self._shot.size, self._recipe.canvas, tight)
+        taken = self._recipe.shortcuts(quality)
+        self._cropper = Cropper(
+            self._shot.size, self._recipe.canvas, taken.tight_crop, taken.pixels
+        )
 
     def windows(self) -> Iterator[Window]:
         """In the order of their first frames. Each is planned only when it is asked for."""

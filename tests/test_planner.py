@@ -50,6 +50,17 @@ def test_a_crop_never_cuts_an_effect_off(name, quality):
     assert window.boxes[0].area < 0.5 * 1600 * 900
 
 
+def test_fewer_pixels_leave_the_crop_as_it_was():
+    windows = []
+    for pixels in (1, 0.5):
+        oracle = Oracle(*EFFECTS["lamp"])
+        oracle.recipe.draft = replace(Rose.draft, pixels=pixels)
+        windows += Planner(oracle, "draft").windows()
+    full, half = windows
+    assert half.boxes == full.boxes
+    assert np.prod(half.size) / np.prod(full.size) == pytest.approx(0.5, abs=0.1)
+
+
 def test_an_effect_that_the_scout_missed_widens_the_window_until_it_is_held():
     effect, gain = EFFECTS["long shadow"]
     oracle = Oracle(effect, gain)

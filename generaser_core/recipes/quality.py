@@ -14,6 +14,8 @@ class Shortcuts:
 
     # Crop to the scouted region at the authors' pixel scale, and so below the native size.
     tight_crop: bool = False
+    # The share of its pixels that a crop keeps. Finishing brings back what other frames saw.
+    pixels: float = 1.0
     # In the place of the recipe's own.
     steps: int | None = None
     sampler: str | None = None

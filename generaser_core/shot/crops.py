@@ -17,7 +17,7 @@ MARGIN = 0.35
 # A crop follows its object, and objects get crops of their own, only to save this much area.
 FOLLOW, APART = 0.8, 0.5
 MOST_CROPS = 4
-# The least share of its native area that a model is given, in a tight crop.
+# The least share of its native area that a model is given.
 LEAST_SHARE = 0.1
 
 
@@ -42,11 +42,15 @@ def assign(
 
 @dataclass(frozen=True)
 class Cropper:
-    """For frames of `size`. A `tight` crop trusts the regions, and is given fewer pixels."""
+    """For frames of `size`. A `tight` crop trusts the regions, and is given fewer pixels.
+
+    Any crop is given only the share `pixels` of those that it would have had.
+    """
 
     size: Size
     canvas: Canvas
     tight: bool = False
+    pixels: float = 1.0
 
     def windows(self, subjects: Sequence[Subject]) -> list[Window]:
         """One for each group of subjects that lies apart from the rest."""
@@ -89,7 +93,7 @@ class Cropper:
         still, moving = (Box.union(needed),) * len(frames), follow(needed, self.size)
         boxes = moving if moving[0].area < FOLLOW * still[0].area else still
         share = boxes[0].area / math.prod(self.size) if self.tight else 1
-        size = self.canvas.fit(boxes[0].size, max(share, LEAST_SHARE))
+        size = self.canvas.fit(boxes[0].size, max(share * self.pixels, LEAST_SHARE))
         return Window(frames, boxes, size, self.canvas.frame_step)
 
 

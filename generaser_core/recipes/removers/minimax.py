@@ -59,8 +59,9 @@ class MiniMax(FineTune):
     shift = 3.0
     # This lands much nearer the authors' UniPC than the host's own UniPC does.
     sampler = "dpmpp_2m"
-    # It was distilled to work in as few as six.
-    draft = replace(DRAFT, steps=6)
+    # It was distilled to work in as few as six steps. Then much of its cost is the VAE's, which
+    # only fewer pixels lower.
+    draft = replace(DRAFT, steps=6, pixels=0.5)
 
     def adapt(self, dit: Any) -> None:
         dit.text_embedding = nn.Identity()
