@@ -89,7 +89,10 @@ def glance(number: int, picture: Picture, mask: Stencil, size: Size) -> Glance:
 def track(before: Glance, after: Glance) -> Move:
     objects = before.objects | after.objects
     first, second = (cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY) for frame in (before, after))
-    step = _homography(first, second, ~grow(objects, 6))
+    background = ~grow(objects, 6)
+    step = _homography(first, second, background)
+    if step is None:
+        step = _homography(first, _exposed_like(first, second, ~objects), background)
     change = _change(before.colour, after.colour, ~objects, step)
     if step is None and change < ALIKE:
         step = np.eye(3)  # A plain wall.
@@ -103,10 +106,14 @@ def _change(before: Image, after: Image, background: Mask, step: Matrix | None) 
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         after = cv2.warpPerspective(after, step, size_of(after), flags=flags)
         compared = cv2.warpPerspective(compared, step, size_of(after), flags=flags)
-        # A flash or a lamp changes the exposure, and not the scene.
-        first, second = (sum(cv2.mean(image, compared)) + 1 for image in (before, after))
-        after = cv2.convertScaleAbs(after, alpha=first / second)
+        after = _exposed_like(before, after, compared)
     return sum(cv2.mean(cv2.absdiff(before, after), compared)) / 3
+
+
+def _exposed_like(before: Image, after: Image, compared: Mask) -> Image:
+    """A flash, a lamp or flicker changes the exposure, and not the scene."""
+    first, second = (sum(cv2.mean(image, compared.view(np.uint8))) + 1 for image in (before, after))
+    return cv2.convertScaleAbs(after, alpha=first / second)
 
 
 def _is_cut(move: Move, changes: Mapping[int, float]) -> bool:

@@ -108,9 +108,10 @@ def test_a_logo_does_not_hide_a_cut():
     assert Shot.of(frames, CLIP.masks).takes == [range(3), range(3, 6)]
 
 
-def test_a_flash_is_no_cut():
+@pytest.mark.parametrize("gain", [0.85, 0.6])
+def test_a_flash_is_no_cut(gain):
     dimmed = [
-        (frame * 0.85).astype(np.uint8) if i == 3 else frame for i, frame in enumerate(CLIP.source)
+        (frame * gain).astype(np.uint8) if i == 3 else frame for i, frame in enumerate(CLIP.source)
     ]
     assert Shot.of(dimmed, CLIP.masks).takes == [range(6)]
 
