@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import GenEraserError
-from ..shot.images import LEVEL, Image, as_float, at_most, resize, size_of
+from ..shot.images import LEVEL, Image, as_float, at_most, blur, fill_holes, resize, size_of
 from ..shot.plan import Plan
 from ..shot.reel import crop_frame
 from ..shot.shot import Shot
 from .outlook import Painted
+
+# As a share of the picture's length: what is smoother than this may be an effect.
+GLOW = 0.08
 
 
 def match_results(
@@ -59,9 +62,10 @@ def _check_same_picture(shot: Shot, result: Sequence[Image]) -> None:
     painted = as_float(resize(result[index][..., :3], size))
     if mask.all():
         return
-    before, after = (image[~mask] - np.median(image[~mask], axis=0) for image in (source, painted))
+    # Erasing a lamp may take a wide glow away, or dim everything.
+    filled = (fill_holes(image, ~mask) for image in (source, painted))
+    before, after = ((image - blur(image, GLOW * max(size)))[~mask] for image in filled)
     contrast = np.median(np.abs(before))
-    # Erasing a lamp may dim everything.
     after *= contrast / max(np.median(np.abs(after)), LEVEL)
     if np.median(np.abs(after - before)) > 0.4 * contrast + 4 * LEVEL:
         raise GenEraserError(

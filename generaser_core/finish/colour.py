@@ -22,18 +22,21 @@ SAMPLES = 4000
 EXPOSURE = 8 * LEVEL
 
 
-def colour_cast(result: Image, source: Image, mask: Mask) -> Matrix:
-    """The affine map that undoes it, by reweighted least squares: erased effects are outliers."""
-    background = ~mask
-    stride = max(round((background.size / SAMPLES) ** 0.5), 1)
+def colour_cast(result: Image, source: Image, mask: Mask, remote: Mask) -> Matrix:
+    """The affine map that undoes it, by reweighted least squares: erased effects are outliers.
+
+    The `remote` pixels say how large a miss is usual.
+    """
+    stride = max(round((mask.size / SAMPLES) ** 0.5), 1)
     sampled = (slice(None, None, stride),) * 2
-    colours = result[sampled][background[sampled]].astype(np.float64)
-    cast = source[sampled][background[sampled]] - colours
+    background = ~mask[sampled]
+    colours = result[sampled][background].astype(np.float64)
+    cast, usual = source[sampled][background] - colours, remote[sampled][background]
     terms = np.column_stack([colours, np.ones(len(colours))])
     correction = np.zeros((4, 3))
-    for _ in range(4 if len(colours) else 0):
+    for _ in range(4 if usual.any() else 0):
         miss = np.abs(cast - terms @ correction).sum(axis=1)
-        weighted = terms.T / (1 + (miss / (2 * np.median(miss) + 1e-4)) ** 2) ** 2
+        weighted = terms.T / (1 + (miss / (2 * np.median(miss[usual]) + 1e-4)) ** 2) ** 2
         # The ridge leaves alone the colours that the background gives no evidence about.
         correction = np.linalg.solve(weighted @ terms + np.diag([1, 1, 1, 1e-3]), weighted @ cast)
     matrix: Matrix = np.eye(3, 4) + correction.T

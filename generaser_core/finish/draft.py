@@ -30,7 +30,7 @@ from ..shot.points import Points, look_up, transform
 from ..shot.reel import crop_frame
 from ..shot.shot import Shot
 from .colour import colour_cast, local_cast
-from .matte import change_matte
+from .matte import change_matte, remote_part
 
 # Results are compared with the source at this size or less, where a VAE's noise has averaged out.
 COMPARED_AREA = 416 * 240
@@ -39,10 +39,10 @@ BORDER = 16
 # Detail fainter than this says nothing about whether the model kept it.
 FAINT_DETAIL = 3 * LEVEL
 # How far a change is doubted: for its edges, which the model places coarsely, and for its size.
-EDGE_DOUBT, SIZE_DOUBT = 5.0, 0.3
+EDGE_DOUBT, SIZE_DOUBT = 10.0, 0.7
 # The error to expect where a result of this many pixels was painted over the object. A larger
 # result comes from a larger model, and is trusted more.
-PAINT_ERROR, PAINT_AREA = 25 * LEVEL, 144 * 88
+PAINT_ERROR, PAINT_AREA = 60 * LEVEL, 144 * 88
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,10 @@ def make_draft(
         resize(result, small),
         resize_mask(mask, small),
     )
-    cast = colour_cast(after, before, small_mask)
+    remote = remote_part(small_mask)
+    cast = colour_cast(after, before, small_mask, remote)
     after = cv2.transform(after, cast)
-    matte = change_matte(after, before, small_mask, sensitivity)
+    matte = change_matte(after, before, small_mask, remote, sensitivity)
     if not matte.any():
         return None
 
@@ -121,7 +122,7 @@ def make_draft(
     from_frame = np.linalg.inv(crop.to_frame(size) @ box.to_frame(box.size))
     changes = [piece.moved(crop.to_frame(small)) for piece in pieces(matte)]
     kept, doubt = _judge_change(source, result, mask)
-    paint_doubt = min(PAINT_AREA / math.prod(size), 1) ** 0.8 * PAINT_ERROR**2
+    paint_doubt = min(PAINT_AREA / math.prod(size), 1) ** 1.3 * PAINT_ERROR**2
     doubt = np.minimum(doubt, 2 * paint_doubt)
     return Draft(crop, changes, from_frame, source, result, kept, doubt, effects, paint_doubt)
 

@@ -11,14 +11,27 @@ FAINT, CLEAR, FEW = 6 * LEVEL, 16 * LEVEL, 4
 # Both thresholds rise by multiples of the change that the model makes everywhere.
 FAINT_NOISE, CLEAR_NOISE = 3.0, 6.0
 NOISE_BINS = 8
+# A change that fills a quarter of the picture is a glow, and is not followed further than this.
+TAIL = 13 * LEVEL
+REMOTE_SHARE = 0.3
 
 
-def change_matte(result: Image, source: Image, mask: Mask, sensitivity: float = 1.0) -> Mask:
+def remote_part(mask: Mask) -> Mask:
+    """Where a model's noise and tint can be measured: a glow may light most of the picture."""
+    distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+    remote: Mask = ~mask & (distance >= np.quantile(distance[::4, ::4], 1 - REMOTE_SHARE))
+    return remote
+
+
+def change_matte(
+    result: Image, source: Image, mask: Mask, remote: Mask, sensitivity: float = 1.0
+) -> Mask:
     """A higher `sensitivity` counts fainter changes."""
     change = _strongest(blur(result - source, 0.6))
-    noise = _noise(change, source, ~mask)
+    noise = _noise(change, source, remote)
     change *= sensitivity
-    faint = (change > FAINT + FAINT_NOISE * noise) | mask
+    tail = min(2 * float(np.quantile(change[::4, ::4], 0.75)), TAIL)
+    faint = (change > np.maximum(FAINT + FAINT_NOISE * noise, tail)) | mask
     clear = change > CLEAR + CLEAR_NOISE * noise
     count, found = cv2.connectedComponents(faint.view(np.uint8))
     regions = found.astype(np.intp)

@@ -36,12 +36,12 @@ SLIGHT = 0.3
 SPREAD = 2.0
 
 # No mismatch counts for more, so that a passer-by in the ring does not hide how the rest fits.
-MISMATCH = 30 * LEVEL
+MISMATCH = 60 * LEVEL
 # The errors of a view that cannot be checked, of a typical one, and of a perfect one.
-UNCHECKED, TYPICAL, NOISE = 15 * LEVEL, 10 * LEVEL, 2 * LEVEL
+UNCHECKED, TYPICAL, NOISE = 25 * LEVEL, 10 * LEVEL, 2 * LEVEL
 DRIFT_PER_FRAME = 2 * LEVEL**2
 # Flow fits the ring better than the hole, where it is only a guess.
-FLOW_PENALTY = 1.5
+FLOW_PENALTY = 2.5
 # Pixels under another frame's effects carry this error, and this share of their draft's doubt.
 RELIT, RELIT_DOUBT = 4 * LEVEL, 0.3
 # The fourth channel of a small frame is its doubt, or this in the object and beyond the frame.

@@ -63,6 +63,17 @@ def test_the_protect_mask_wins():
     assert not mattes[shadows].any()
 
 
+def test_a_glow_over_most_of_the_picture_is_not_taken_for_the_removers_tint():
+    still = walk(3, pan=0, speed=0)
+    y, x = np.indices((112, 192))
+    glow = 50 * np.exp(-((((x - 27) ** 2 + (y - 60) ** 2) / 85**2) ** 2))[..., None]
+    clean = [frame // 2 for frame in still.clean]
+    lit = [(frame // 2 + glow).astype(np.uint8) for frame in still.source]
+    frames, _ = finish(Shot.of(lit, still.masks), [repainted(clean)])
+    around = ~np.stack(still.masks) & (glow[..., 0] > 20)
+    assert np.abs((frames.astype(float) - clean)[around]).mean() < 8
+
+
 def test_a_higher_sensitivity_takes_a_fainter_effect():
     faint = [np.where(s[..., None], c - 4, f) for f, c, _, s in zip(*CLIP, strict=True)]
     shot, shadows = Shot.of(faint, CLIP.masks), np.stack(CLIP.shadows)
