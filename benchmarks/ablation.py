@@ -117,7 +117,7 @@ def add_simple_linear(expert: Any, pairs: SyntheticPairs, boundary: float) -> No
 
 @torch.inference_mode()
 def repaint(model: Any, given: Conditions, guidance: Guidance) -> list[Image]:
-    window = Conditioned(to_conditioning({"nano": given._asdict()}), torch.zeros_like(given.masked))
+    window = Conditioned(to_conditioning({"nano": given._asdict()}), 0 * given.reference)
     sampling = Sampling(steps=STEPS, guidance=guidance, quality="reference")
     return pictures(sample(model, window, sampling))
 
@@ -134,7 +134,8 @@ def ablate(locator: Any, preserver: Any, control: Any, scenes: Example) -> dict[
     full = grid[1, 1]  # Eq. 1-3 come to the full branch there.
     guided = sorted(grid.keys() - {(1, 1)}, key=lambda pair: grid[pair][:, 0].mean())
     best, worst = ("mask {:g}, text {:g}".format(*guided[rank]) for rank in (-1, 0))
-    plates = map(paste_plate, pictures(given.reference), masks_of(scenes), pictures(given.masked))
+    plates = pictures(given.masked[:, :3])
+    pasted = map(paste_plate, pictures(given.reference), masks_of(scenes), plates)
     return {
         "Full branch alone": full,
         "MC-CFG, mean of 16 scale pairs": np.mean(list(grid.values()), axis=0),
@@ -147,7 +148,7 @@ def ablate(locator: Any, preserver: Any, control: Any, scenes: Example) -> dict[
         "LD-CFG, Preserver alone": run(preserver, FUSED),
         "LD-CFG, no text": run(both, FUSED, unprompted),
         "Full branch, no text": run(both, FULL, unprompted),
-        "No DiT": score(scenes, list(plates)),
+        "No DiT": score(scenes, list(pasted)),
     }
 
 
@@ -184,7 +185,7 @@ def main() -> None:
     parser.add_argument(
         "--config",
         type=Path,
-        default=PACK / "configs" / "nano.toml",
+        default=PACK / "configs" / "nano-echo.toml",
         help="the model's; Simple Linear is trained by its [fusion]",
     )
     parser.add_argument("--scenes", type=int, default=64)

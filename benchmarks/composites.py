@@ -72,7 +72,7 @@ def backdrop(folder: Path, whole: bool) -> Footage:
     return Footage([as_float(resize(frame[box.slices], SIZE)) for frame in frames])
 
 
-def stage(rng: Generator, footage: Footage, effect: str) -> Scene:
+def stage(rng: Generator, footage: Footage, effect: str, natural: bool) -> Scene:
     """The target crosses the frame; a bystander with an effect of its own passes in front."""
     photos = [as_type(footage.frames[0], np.uint8)]
     place = rng.uniform((0.7, 0.55), (1.05, 0.75))
@@ -85,14 +85,15 @@ def stage(rng: Generator, footage: Footage, effect: str) -> Scene:
         velocity = np.array([sign(rng) * rng.uniform(*speeds), 0])
         own = "shadow" if roles and effect == "mirror" else effect
         roles.append(Role(replace(actor, velocity=velocity), {own: EFFECTS[own](rng, SIZE)}))
-    return Scene(footage, roles[0], roles[1:])
+    return Scene(footage, roles[0], roles[1:], natural)
 
 
-def cases(footage: Path, whole: bool, seed: int) -> Iterator[Case]:
+def cases(footage: Path, whole: bool, natural: bool, seed: int) -> Iterator[Case]:
     for number, video in enumerate(sorted(footage.glob("*/video.mp4"))):
         background = backdrop(video.parent, whole)
         for kind, effect in enumerate(EFFECTS):
-            scene = stage(np.random.default_rng([seed, number, kind]), background, effect)
+            rng = np.random.default_rng([seed, number, kind])
+            scene = stage(rng, background, effect, natural)
             text = BipartiteText(scene.target.actor.name.split()[-1], effect)
             yield Case(video.parent.name, effect, text, *scene.clip(FRAMES))
 
@@ -126,6 +127,7 @@ def main() -> None:
     parser.add_argument("--quality", choices=get_args(Quality), default="standard")
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--whole", action="store_true", help="keep each clip's subject in view")
+    parser.add_argument("--natural", action="store_true", help="mask only what can be seen")
     parser.add_argument("--sheet", type=Path, help="write the middle frames, before and after")
     args = parser.parse_args()
     start_host()
@@ -135,7 +137,7 @@ def main() -> None:
     eraser = erase.load_by_name(args.model)
     scores: dict[str, list[list[float]]] = {}
     pictures = []
-    for case in cases(args.footage, args.whole, args.seed):
+    for case in cases(args.footage, args.whole, args.natural, args.seed):
         shot = Shot.of(case.sources, case.masks)
         painted = list(
             erase.repaint(

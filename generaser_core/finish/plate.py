@@ -31,6 +31,13 @@ def median_plate(frame: Image, mask: Mask, views: Sequence[Image], unshade: bool
     return plate if known.all() else fill_holes(plate, known)
 
 
+def expose_like(frame: Image, plate: Image) -> Image:
+    """A change of exposure over the whole picture would pass for the object's light or shade."""
+    gain = np.median((frame[::2, ::2] + 0.05) / (plate[::2, ::2] + 0.05), axis=(0, 1))
+    matched: Image = ((plate + 0.05) * gain - 0.05).clip(0, 1)
+    return matched
+
+
 def _unshade(median: Image, bright: Image) -> Image:
     """A long shadow lies on the same ground in most views, and so survives their median.
 

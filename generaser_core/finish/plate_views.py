@@ -14,7 +14,7 @@ from ..shot.plan import Window
 from ..shot.points import grid, look_up, transform
 from ..shot.reel import NEAR, Reel, crop_frame
 from ..threads import Memo, in_order
-from .plate import median_plate, usable_pixels
+from .plate import expose_like, median_plate, usable_pixels
 
 # Of its near neighbours, a frame takes those this far away. Nearer, its object has hardly moved.
 NEIGHBOUR = 2
@@ -52,7 +52,7 @@ class Plates:
 
         def plate(index: int, box: Box, frame: Image, mask: Mask) -> Image:
             chosen = _choose(frame, mask, views(index, box, -1), views(index, box, 1))
-            return _expose_like(frame, median_plate(frame, mask, chosen, unshade))
+            return expose_like(frame, median_plate(frame, mask, chosen, unshade))
 
         items = zip(window.frames, window.boxes, frames, masks, strict=True)
         return list(in_order(partial(plate, *item) for item in items))
@@ -81,13 +81,6 @@ class Plates:
         """The object with a margin for what it casts nearby."""
         mask = self._shot.masks[index].within(self._shot.whole, self._shot.camera.size)
         return grow(mask, 0.15 * np.count_nonzero(mask) ** 0.5 + 2)
-
-
-def _expose_like(frame: Image, plate: Image) -> Image:
-    """A change of exposure over the whole picture would pass for the object's light or shade."""
-    gain = np.median((frame[::2, ::2] + 0.05) / (plate[::2, ::2] + 0.05), axis=(0, 1))
-    matched: Image = ((plate + 0.05) * gain - 0.05).clip(0, 1)
-    return matched
 
 
 def _choose(frame: Image, mask: Mask, *directions: Iterator[Image]) -> list[Image]:

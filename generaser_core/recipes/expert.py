@@ -86,6 +86,10 @@ class ExpertRecipe(Recipe):
         if self.config.fusion:
             add_fusion(dit)
 
+    def upgraded(self, name: str, tensor: Tensor) -> Tensor:
+        """A stored weight, or an optimiser's moment of it, in the family's present layout."""
+        return tensor
+
     def check_partner(self, other: Recipe) -> None:
         super().check_partner(other)
         if isinstance(other, ExpertRecipe) and other.config.vocabulary != self.config.vocabulary:

@@ -49,6 +49,7 @@ def load_expert(path: Path, base: Any = None, disable_dynamic: bool = False) -> 
             f"{path.name} describes an impossible network. Copy or export it again."
         )
     recipe = FAMILIES[config.family](config)
+    weights = {name: recipe.upgraded(name, weight) for name, weight in weights.items()}
     if faults := find_faults(weights, checkpoint_shapes(recipe)):
         raise GenEraserError(
             f"{path.name} does not match its own configuration: {faults}. Copy or export it again."

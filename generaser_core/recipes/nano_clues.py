@@ -1,4 +1,4 @@
-"""How a frame differs from its clean plate, in the terms that nano learns from fastest.
+"""How a frame differs from its plate and its echo, in the terms that nano learns from fastest.
 
 A large DiT would work these maps out for itself. They say where something differs and whether it
 hangs together with the object; whose shadow it is, and what to do about it, is left to the model.
@@ -6,22 +6,26 @@ hangs together with the object; whose shadow it is, and what to do about it, is 
 
 import torch
 import torch.nn.functional as F
-from einops import rearrange
+from einops import rearrange, repeat
 from torch import Tensor
 
-CLUES = 7
+CLUES, TRAITS = 13, 5
+# So many of the object's pixels stand for its colours.
+PALETTE = 10
 
 
-def clues(reference: Tensor, mask: Tensor, plate: Tensor) -> Tensor:
-    reference, mask, plate = (
-        rearrange(x, "b c 1 h w -> b c h w") for x in (reference, mask, plate)
+def clues(reference: Tensor, mask: Tensor, plate: Tensor, echo: Tensor) -> Tensor:
+    reference, mask, plate, echo = (
+        rearrange(x, "b c 1 h w -> b c h w") for x in (reference, mask, plate, echo)
     )
+    likeness = _likeness(reference, mask, plate)
+    echoed, stray = _against_echo(reference - plate, echo)
     # In the logarithm a shadow is the same step on any ground, and has no colour.
     frame, plate = (torch.log(x + 1.2) for x in (reference, plate))
     outside = 1 - mask
     ratio = (plate - frame) * outside
     darker = ratio.mean(dim=1, keepdim=True)
-    tinted = (ratio - darker).abs().mean(dim=1, keepdim=True)
+    tinted = _strength(ratio - darker)
     # What no neighbour in the plate explains is not merely blur or a slight misalignment.
     beyond = torch.maximum(frame - _brightest(plate), -_brightest(-plate) - frame).relu()
     unexplained = beyond.mean(dim=1, keepdim=True) * outside
@@ -30,12 +34,54 @@ def clues(reference: Tensor, mask: Tensor, plate: Tensor) -> Tensor:
         _squash(darker),
         _squash(2 * tinted),
         _squash(unexplained),
-        _reached(mask, _squash(unexplained + ratio.abs().mean(dim=1, keepdim=True) / 3), 0.98),
+        _reached(mask, _squash(unexplained + _strength(ratio) / 3), 0.98),
         _reached(mask, _squash(shade), 0.99),
         _reached(mask, _squash((-darker).relu()), 0.98),
         _reached(mask, torch.full_like(mask, 2), 0.92),
+        _squash(echo[:, :3].mean(dim=1, keepdim=True)),
+        _squash(echo[:, :1] - echo[:, 2:3]),
+        _squash(echo[:, 3:]),
+        _squash(echoed * outside),
+        _squash(stray * outside),
+        likeness * _squash(3 * unexplained) / 2,
     ]
     return rearrange(torch.cat(maps, dim=1), "b c h w -> b c 1 h w")
+
+
+def traits(reference: Tensor, plate: Tensor, echo: Tensor) -> Tensor:
+    """What tells a pixel from its neighbours. The last is how far it strays from the echo."""
+    ratio = torch.log((plate + 1.2) / (reference + 1.2))
+    darker = ratio.mean(dim=1, keepdim=True)
+    tinted = 2 * _strength(ratio - darker)
+    maps = darker, tinted, _strength(ratio), *_against_echo(reference - plate, echo)
+    return _squash(torch.cat(maps, dim=1))
+
+
+def _strength(difference: Tensor) -> Tensor:
+    return difference.abs().mean(dim=1, keepdim=True)
+
+
+def _against_echo(difference: Tensor, echo: Tensor) -> tuple[Tensor, Tensor]:
+    """How much of the difference the echo accounts for, and how much is left."""
+    stray = _strength(difference - echo[:, :3])
+    return _strength(difference) - stray, stray / 2
+
+
+def _likeness(frame: Tensor, mask: Tensor, plate: Tensor) -> Tensor:
+    """How far a pixel is the plate with one of the object's colours over it, as in a reflection."""
+    # Mostly from within the object, since its rim has the background's colour too.
+    inside = (mask + 0.001 - 20 * _brightest(-mask)).flatten(1).cumsum(dim=1)
+    places = (torch.arange(PALETTE, device=mask.device) + 0.5) / PALETTE * inside[:, -1:]
+    chosen = repeat(torch.searchsorted(inside, places), "b k -> b c k", c=3)
+    palette = frame.flatten(2).gather(2, chosen)
+    change = frame - plate
+    size, explained = change.square().sum(dim=1), torch.zeros_like(mask[:, 0])
+    for colour in rearrange(palette, "b c k -> k b c 1 1"):
+        whole = colour - plate
+        along, length = (change * whole).sum(dim=1), whole.square().sum(dim=1) + 1e-4
+        opacity = (along / length).clamp(0, 1)
+        explained = torch.maximum(explained, opacity * (2 * along - opacity * length))
+    return 2 * (explained / (size + 0.003))[:, None] ** 8
 
 
 def _squash(difference: Tensor) -> Tensor:

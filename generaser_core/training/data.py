@@ -12,9 +12,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ..finish.plate import median_plate, usable_pixels
+from ..finish.plate import expose_like, median_plate, usable_pixels
 from ..model.branches import Conditions, batch_conditions
-from ..recipes.nano import Nano, mask_latent, pixel_latent
+from ..recipes.nano import Nano, mask_latent, pixel_latent, pooled_latent
 from ..shot.box import Box
 from ..shot.images import Image, Matrix, Size, as_type, grow, size_of
 from ..text.bipartite import BipartiteText
@@ -30,6 +30,8 @@ GROUPS_IN_TURN = 16
 ASPECTS = ((16, 9), (16, 9), (16, 9), (16, 9), (2, 1), (4, 3), (1, 1), (10, 16))
 # Most of a frame is background, so most batches show only the target's surroundings.
 CLOSE_UP_SHARE, CLOSE_UP = 0.7, (104, 64)
+# Scenes without a sound echo, as when the clip is one image or the mask holds several objects.
+UNFOLLOWED_SHARE = 0.15
 # A pixel is affected by the target if erasing it changes a channel by more than this.
 AFFECTED = 5 / 255
 
@@ -91,8 +93,8 @@ class SyntheticPairs:
             usable_pixels(as_type(p[0], np.uint8), m) for p, m in zip(pairs, masks, strict=True)
         ]
 
-        examples = []
-        for i, (source, clean) in enumerate(pairs):
+        plates, unshade = [], set(scene.target.effects) <= {"shadow"}
+        for i, (source, _) in enumerate(pairs):
             from_frame = np.linalg.inv(cameras[i])
             views = [
                 _seen_through(pixels[j], drift(times[j] - times[i]) @ cameras[j] @ from_frame)
@@ -101,14 +103,18 @@ class SyntheticPairs:
             ]
             # Single images and very short clips have few views or none.
             views = views[: rng.integers(3)] if rng.random() < 0.06 else views
-            plate = median_plate(source, masks[i], views, unshade=hard and sunlit)
-            plate = flaws.misexposed(rng, plate) if hard else plate
+            plates.append(expose_like(source, median_plate(source, masks[i], views, unshade)))
+        followed = flaws.misplaced(rng, masks) if rng.random() < UNFOLLOWED_SHARE else masks
+        pooled = pooled_latent([source for source, _ in pairs], followed, plates)
+
+        examples = []
+        for i, (source, clean) in enumerate(pairs):
             changed = (np.abs(source - clean) > AFFECTED).view(np.uint8)
             affected = grow((changed[..., 0] | changed[..., 1] | changed[..., 2]) > 0, 1) | masks[i]
             unsaid = sunlit and rng.random() < 0.2
             prompt = "" if unsaid else _partial_text(rng, scene.text).prompt
             text = self.recipe.embed_text(prompt, None)
-            video = pixel_latent([source]), mask_latent([masks[i]]), pixel_latent([plate])
+            video = pixel_latent([source]), mask_latent([masks[i]]), pooled[i : i + 1]
             target = flaws.second_take(rng, clean) if imperfect else clean
             examples.append(
                 Example(Conditions(*video, *text), pixel_latent([target]), mask_latent([affected]))

@@ -1,6 +1,7 @@
 """What a job needs to resume. It is whole, not sharded, so any number of processes can read it."""
 
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,8 +39,14 @@ class State:
         with replacing(path) as partial:
             torch.save(vars(self), partial)
 
-    def restore(self, model: nn.Module, optimisers: list[Optimizer]) -> None:
+    def restore(
+        self,
+        model: nn.Module,
+        optimisers: list[Optimizer],
+        upgraded: Callable[[str, Tensor], Tensor],
+    ) -> None:
         """The optimisers' part, once the model has been spread over its devices."""
+        names = {weight: name for name, weight in model.named_parameters()}
         for optimiser, saved in zip(optimisers, self.optimisers, strict=True):
             if self.format == 1:
                 # It numbers the weights in the optimiser's order, where format 2 names them.
@@ -48,8 +55,8 @@ class State:
                 whole = StateDictOptions(full_state_dict=True)
                 set_optimizer_state_dict(model, optimiser, saved, options=whole)
             # Lets go of the mapped file, which Windows would not let the next save replace.
-            for moments in optimiser.state.values():
-                moments.update({name: moment.clone() for name, moment in moments.items()})
+            for weight, moments in optimiser.state.items():
+                moments.update({k: upgraded(names[weight], v.clone()) for k, v in moments.items()})
 
 
 def gather(model: nn.Module, optimisers: list[Optimizer]) -> tuple[dict[str, Any], list[Any]]:

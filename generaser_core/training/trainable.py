@@ -35,7 +35,7 @@ def trainable_dit(config: TrainingConfig, task: Task, job: Job) -> Any:
     lora = recipe.config.lora
     weights = earlier if earlier and not lora else task.base_weights(recipe)
     if weights:
-        dit.load_state_dict(weights, assign=True)
+        dit.load_state_dict({k: recipe.upgraded(k, v) for k, v in weights.items()}, assign=True)
     else:
         initialise(dit.to_empty(device="cpu"))
     if lora:

@@ -80,14 +80,15 @@ class Run:
         self.learning = [key for key, w in self.dit.named_parameters() if w.requires_grad]
         state = self._saved_state()
         if state:
-            self.dit.load_state_dict(state.weights, strict=False)
+            weights = {key: self.recipe.upgraded(key, w) for key, w in state.weights.items()}
+            self.dit.load_state_dict(weights, strict=False)
         optimisers = task.optimisers(self.dit, job.schedule.learning_rate)
         self.model, *prepared = accelerator.prepare(self.dit, *optimisers)
         self.optimisers = [wrapper.optimizer for wrapper in prepared]
         self.rates = [optimiser.defaults["lr"] for optimiser in self.optimisers]
         self.step = state.step if state else 0
         if state:
-            state.restore(self.model, self.optimisers)
+            state.restore(self.model, self.optimisers, self.recipe.upgraded)
 
     def finish(self) -> None:
         if self.step >= self.job.schedule.steps:

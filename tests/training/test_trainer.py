@@ -105,6 +105,11 @@ def test_an_interrupted_job_goes_on_from_its_last_save(configure, monkeypatch, k
     assert_close(weights(stopped, "preserver"), weights(unbroken, "preserver"), atol=0, rtol=0)
 
 
+def nonzero(tree):
+    """nano's layers have been widened with zeros since."""
+    return {k: nonzero(v) for k, v in tree.items()} if isinstance(tree, dict) else tree[tree != 0]
+
+
 def test_a_state_of_format_1_resumes(configure, inputs, tmp_path, monkeypatch):
     shutil.copytree(RELEASED, tmp_path / "run")
     shutil.copytree(inputs / "photos", tmp_path / "photos")
@@ -113,9 +118,9 @@ def test_a_state_of_format_1_resumes(configure, inputs, tmp_path, monkeypatch):
 
     def check_first(run):
         if not steps:
-            assert_close(dict(run.dit.state_dict()), dict(saved["weights"]))
+            assert_close(nonzero(run.dit.state_dict()), nonzero(saved["weights"]))
             for optimiser, old in zip(run.optimisers, saved["optimisers"], strict=True):
-                assert_close(optimiser.state_dict()["state"], old["state"])
+                assert_close(nonzero(optimiser.state_dict()["state"]), nonzero(old["state"]))
         steps.append(run.step)
         return advance(run)
 

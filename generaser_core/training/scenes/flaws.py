@@ -1,7 +1,7 @@
 """What real footage, real masks and real paired takes get wrong."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -61,9 +61,14 @@ def second_take(rng: Generator, clean: Image) -> Image:
     return moved * rng.normal(1, 0.008)
 
 
-def misexposed(rng: Generator, plate: Image) -> Image:
-    """A plate whose exposure was matched to the frame's, and a wide effect misled the match."""
-    return (plate * (1 + rng.laplace(0, 0.005))).clip(0, 1)
+def misplaced(rng: Generator, masks: Sequence[Mask]) -> list[Mask]:
+    """Masks by which the object cannot be followed: empty, or each somewhere else."""
+    if rng.random() < 0.4:
+        return [np.zeros_like(mask) for mask in masks]
+    spread = rng.uniform(0.05, 0.25) * len(masks[0])
+    return [
+        np.roll(mask, (rng.normal(0, spread, 2) * (0.3, 1)).astype(int), (0, 1)) for mask in masks
+    ]
 
 
 def tracking_drift(rng: Generator, size: Size) -> Callable[[float], Matrix]:
