@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..shot.images import Image, Mask, size_of, translation
+from ..shot.images import Image, Mask, Matrix, size_of, translation
 
 # The difference in each colour, and its strength, which also holds for ripples that change sign.
 CHANNELS = 4
@@ -18,13 +18,12 @@ MOST, FEWEST = 9, 3
 
 
 def echoes(frames: Sequence[Image], masks: Sequence[Mask], plates: Sequence[Image]) -> list[Image]:
-    """One for each frame. It is zero where the object is out of sight."""
-    found = [np.zeros((*mask.shape, CHANNELS), np.float32) for mask in masks]
+    """One for each frame."""
     present = [index for index, mask in enumerate(masks) if mask.any()]
     if len(present) < FEWEST:
-        return found
+        return [np.zeros((*mask.shape, CHANNELS), np.float32) for mask in masks]
     centres = np.array([np.argwhere(masks[index]).mean(axis=0)[::-1] for index in present])
-    shifts = dict(zip(present, centres.max(axis=0) - centres, strict=True))
+    shifts = [centres.max(axis=0) - _centre_at(i, present, centres) for i in range(len(masks))]
     size = size_of(masks[0])
     room = np.add(size, np.ptp(centres, axis=0).round().astype(int)).tolist()
     chosen = {present[round(place)] for place in np.linspace(0, len(present) - 1, MOST)}
@@ -32,9 +31,15 @@ def echoes(frames: Sequence[Image], masks: Sequence[Mask], plates: Sequence[Imag
         _moved(_difference(frames[i], masks[i], plates[i]), shifts[i], room, np.inf) for i in chosen
     ]
     echo = _median(np.stack(lined_up))
-    for index, shift in shifts.items():
-        found[index] = _moved(echo, -shift, size, 0)
-    return found
+    return [_moved(echo, -shift, size, 0) for shift in shifts]
+
+
+def _centre_at(index: int, present: list[int], centres: Matrix) -> Matrix:
+    """Out of sight, the object is taken to keep its pace, so a shadow that leads it has an echo."""
+    nearest = np.argsort(np.abs(np.subtract(present, index)))[:MOST]
+    pace = np.polyfit(np.take(present, nearest), centres[nearest], 1)[0]
+    centre: Matrix = centres[nearest[0]] + pace * (index - present[nearest[0]])
+    return centre
 
 
 def _difference(frame: Image, mask: Mask, plate: Image) -> Image:

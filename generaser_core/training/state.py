@@ -46,7 +46,7 @@ class State:
         upgraded: Callable[[str, Tensor], Tensor],
     ) -> None:
         """The optimisers' part, once the model has been spread over its devices."""
-        names = {weight: name for name, weight in model.named_parameters()}
+        names: dict[Tensor, str] = {weight: name for name, weight in model.named_parameters()}
         for optimiser, saved in zip(optimisers, self.optimisers, strict=True):
             if self.format == 1:
                 # It numbers the weights in the optimiser's order, where format 2 names them.

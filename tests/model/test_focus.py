@@ -59,7 +59,8 @@ def model_and_window(request, expert, remover):
         return model, published.conditioned(model)
     if name == "nano":
         model = load_folder(NANO)[0]
-        video = torch.rand(2, 2, 3, 1, 16, 40, generator=torch.Generator().manual_seed(0))
+        generator = torch.Generator().manual_seed(0)
+        video = torch.rand(2, 10, 1, 16, 40, generator=generator).split([3, 7], dim=1)
         mask = torch.zeros(2, 1, 1, 16, 40)
         mask[0, ..., :8, :16] = mask[1, ..., 8:, 24:] = 1
         text, empty = recipe_of(model).embed_text("shadow", None)

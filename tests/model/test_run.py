@@ -38,7 +38,8 @@ def nano():
 def nano_conditions(model):
     frame = torch.rand(1, 3, 1, 16, 24, generator=torch.Generator().manual_seed(0))
     text = recipe_of(model).embed_text("shadow", None)
-    return Conditions(frame, (frame[:, :1] > 0.9).float(), frame / 2, *text)
+    pooled = torch.cat([frame / 2, frame / 4, frame[:, :1]], dim=1)
+    return Conditions(frame, (frame[:, :1] > 0.9).float(), pooled, *text)
 
 
 @torch.inference_mode()

@@ -19,10 +19,11 @@ def test_the_echo_holds_the_objects_shadow_and_not_the_passer_by():
         assert not echo[:20].any()
 
 
-def test_a_frame_without_the_object_has_no_echo():
-    masks = [mask & (index != 5) for index, mask in enumerate(CLIP.masks)]
+def test_the_echo_keeps_its_pace_while_the_object_is_out_of_sight():
+    masks = [mask & (index >= 4) for index, mask in enumerate(CLIP.masks)]
     found = echoes(FRAMES, masks, [PLATE] * len(FRAMES))
-    assert [index for index, echo in enumerate(found) if not echo.any()] == [5]
+    for echo, shadow in zip(found[:4], CLIP.shadows, strict=False):
+        assert echo[shadow][:, :3].max() < -0.03
 
 
 @pytest.mark.parametrize("count", [1, 2])
