@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from generaser_core.model import focus, patch
 from generaser_core.model.focus import find_focus
 from generaser_core.model.patch import to_conditioning
+from generaser_core.recipes import nano
 from generaser_core.recipes.loading import NANO, load_folder, recipe_of
 from generaser_core.sampling import Conditioned, Sampling, sample
 
@@ -80,6 +81,8 @@ def test_a_focused_step_is_a_whole_one_in_which_only_the_chosen_tokens_are_heard
     model, window = model_and_window
     monkeypatch.setattr(focus, "SURROUNDINGS", (0, 0, 0))
     monkeypatch.setattr(focus, "FAINTEST", 1e9)
+    # Outside the DiT, nano blends each token with neighbours that the surroundings would hold.
+    monkeypatch.setattr(nano, "_between_tokens", lambda maps: maps)
     recipe, lengths = recipe_of(model), []
     shortcuts = replace(recipe.draft, steps=3, guided=True, focus_below=0.99)
     monkeypatch.setattr(type(recipe), "draft", shortcuts)
