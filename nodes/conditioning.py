@@ -75,7 +75,7 @@ class Conditioner(io.ComfyNode):
                     options=list(get_args(Quality)),
                     default="standard",
                     optional=True,
-                    tooltip="draft crops a large model's windows tightly. Set the Sampler's alike.",
+                    tooltip="draft makes a large model's windows smaller. Set the Sampler's alike.",
                 ),
             ],
             outputs=[
