@@ -21,8 +21,8 @@ from .shot.shot import Shot
 
 # Called after each step, with the window and then as the host calls a sampler's callback.
 OnStep = Callable[[Window, int, Tensor, Tensor, int], None]
-# nano's frames are the items of a batch. Each more at a time would take 8 MB.
-BATCH = 8
+# nano's frames are the items of a batch. Each more at a time would take about 15 MB.
+BATCH = 4
 log = logging.getLogger(__name__)
 
 

@@ -11,8 +11,9 @@ FAINT, CLEAR, FEW = 6 * LEVEL, 16 * LEVEL, 4
 # Both thresholds rise by multiples of the change that the model makes everywhere.
 FAINT_NOISE, CLEAR_NOISE = 3.0, 6.0
 NOISE_BINS = 8
-# A change that fills a quarter of the picture is a glow, and is not followed further than this.
+# An effect that fills a quarter of the picture is a glow, and is not followed further than this.
 TAIL = 13 * LEVEL
+# Of the picture: the part that is furthest from the object.
 REMOTE_SHARE = 0.3
 
 
@@ -30,7 +31,7 @@ def change_matte(
     change = _strongest(blur(result - source, 0.6))
     noise = _noise(change, source, remote)
     change *= sensitivity
-    tail = min(2 * float(np.quantile(change[::4, ::4], 0.75)), TAIL)
+    tail = min(2 * float(np.quantile((change * ~mask)[::4, ::4], 0.75)), TAIL)
     faint = (change > np.maximum(FAINT + FAINT_NOISE * noise, tail)) | mask
     clear = change > CLEAR + CLEAR_NOISE * noise
     count, found = cv2.connectedComponents(faint.view(np.uint8))

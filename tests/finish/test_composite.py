@@ -74,6 +74,14 @@ def test_a_glow_over_most_of_the_picture_is_not_taken_for_the_removers_tint():
     assert np.abs((frames.astype(float) - clean)[around]).mean() < 8
 
 
+def test_a_faint_shadow_goes_beside_an_object_that_fills_much_of_the_picture():
+    clean, body, shadow = CLIP.clean[0], np.s_[:, :70], np.s_[40:70, 70:120]
+    source, mask = clean.copy(), np.zeros(clean.shape[:2], bool)
+    source[body], mask[body] = 0, True
+    source[shadow] -= 10
+    assert finish(Shot.of([source], [mask]), [[clean]])[1][0][shadow].min() > 0.9
+
+
 def test_a_higher_sensitivity_takes_a_fainter_effect():
     faint = [np.where(s[..., None], c - 4, f) for f, c, _, s in zip(*CLIP, strict=True)]
     shot, shadows = Shot.of(faint, CLIP.masks), np.stack(CLIP.shadows)
